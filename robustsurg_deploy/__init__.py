@@ -1,0 +1,25 @@
+"""Real-time segmentation of laparoscopic video. Research software, not a medical device."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from robustsurg_deploy.errors import RobustSurgError
+from robustsurg_deploy.privacy import disable_telemetry
+
+if TYPE_CHECKING:
+    from robustsurg_deploy.runtime.result import Result
+    from robustsurg_deploy.runtime.segmenter import Segmenter
+
+__version__ = "0.1.0"
+__all__ = ["Result", "RobustSurgError", "Segmenter", "__version__"]
+
+disable_telemetry()
+
+# Loaded on first use, so that `--help` is quick and training does not pull in the runtime.
+_MODULE_OF = {"Result": "runtime.result", "Segmenter": "runtime.segmenter"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

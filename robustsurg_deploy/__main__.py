@@ -1,0 +1,3 @@
+from robustsurg_deploy.cli.main import main
+
+main(prog_name="robustsurg")

@@ -1,0 +1,126 @@
+"""The description of a model that checkpoints and model files both carry."""
+
+import json
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from robustsurg_deploy.errors import InputError, explain_invalid
+
+FORMAT_VERSION = 1
+METADATA_KEY = "robustsurg"
+MAX_INPUT_SIDE = 4096
+
+Place = Literal["stem", "layer1", "layer2", "layer3", "layer4"]
+Method = Literal["baseline", "ibn", "robustnet", "snr", "robustsurg"]
+Backbone = Literal[
+    "resnet50", "mobilenet_v2", "shufflenet_v2", "lite", "dinov2_small", "dinov2_base"
+]
+Precision = Literal["fp32", "fp16", "int8"]
+Task = Literal["segmentation", "classification"]
+Byte = Annotated[int, Field(ge=0, le=255)]
+Side = Annotated[int, Field(ge=32, le=MAX_INPUT_SIDE)]
+Colour = tuple[Byte, Byte, Byte]
+Depth = Annotated[int, Field(ge=1, le=2)]
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+class Strict(BaseModel):
+    """Immutable settings that refuse a misspelt key."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ClassInfo(Strict):
+    name: str
+    colour: Colour
+    validated: bool = True  # False: kept in masks, but drawn and named only on request
+
+
+class SegmentationArchitecture(Strict):
+    backbone: Backbone = "resnet50"
+    method: Method = "robustsurg"
+    norm_places: tuple[Place, ...] = ("stem", "layer1", "layer2")
+    snr_places: tuple[Place, ...] = ("layer1", "layer2", "layer3")
+    lite_depths: tuple[Depth, Depth, Depth, Depth] = (1, 1, 2, 1)  # blocks kept of each stage
+
+    @model_validator(mode="after")
+    def _transformers_are_plain(self) -> Self:
+        if self.backbone.startswith("dinov2") and self.method != "baseline":
+            raise ValueError(f"{self.backbone} has no DIFE places; set method: baseline")
+        return self
+
+    @property
+    def whitened(self) -> tuple[Place, ...]:
+        return self.norm_places if self.method in ("robustnet", "robustsurg") else ()
+
+    def block_at(self, place: Place) -> Literal["snr", "plain", "affine"] | None:
+        """The normalisation that the method puts at a place."""
+        if self.method in ("snr", "robustsurg") and place in self.snr_places:
+            return "snr"
+        if place in self.whitened:
+            return "plain"
+        return "affine" if self.method == "ibn" and place in self.norm_places else None
+
+
+class FamiliarityStatistics(Strict):
+    """A low-rank Gaussian over one slice of the network's `statistics` output."""
+
+    start: int
+    stop: int
+    threshold: float
+    residual_variance: float
+    rows: str  # base64 float32 rows: centre, scale, axes
+    variances: tuple[float, ...]
+
+
+class ModelDescription(Strict):
+    format_version: int = FORMAT_VERSION
+    name: str
+    task: Task = "segmentation"
+    classes: tuple[ClassInfo, ...] = Field(min_length=2, max_length=200)
+    input_size: tuple[Side, Side]  # height, width
+    mean: tuple[float, float, float] = IMAGENET_MEAN  # of RGB in 0..1; applied inside the graph
+    std: tuple[float, float, float] = IMAGENET_STD
+    framing: bool = True  # crop to the scope's picture before resizing
+    architecture: SegmentationArchitecture
+    trained: bool = True
+    training_data: tuple[str, ...] = ()
+    licence: str = "not stated"
+    scores: dict[str, float] = {}
+    familiarity: tuple[FamiliarityStatistics, ...] = ()
+    precision: Precision = "fp32"
+    parameters: int | None = None  # of the folded network; model files only
+    gmac: float | None = None
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return tuple(info.name for info in self.classes)
+
+    def changed(self, **changes: object) -> Self:
+        """A copy with some fields replaced, validated again."""
+        try:
+            return self.model_validate(dict(self) | changes)
+        except ValidationError as error:
+            raise explain_invalid(error, self.name) from None
+
+    @classmethod
+    def from_metadata(cls, metadata: dict[str, str] | None, source: object) -> Self:
+        try:
+            content = json.loads((metadata or {})[METADATA_KEY])
+            is_newer = content["format_version"] > FORMAT_VERSION
+        except (KeyError, TypeError, ValueError):
+            raise InputError(
+                f"{source}: has no model description; it was not written by robustsurg-deploy"
+            ) from None
+        if is_newer:
+            raise InputError(
+                f"{source}: has format version {content['format_version']}, this release reads "
+                f"up to {FORMAT_VERSION}; upgrade robustsurg-deploy"
+            )
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise explain_invalid(error, source) from None

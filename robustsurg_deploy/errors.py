@@ -1,0 +1,63 @@
+"""Errors that a user can act on. The commands print them as one line."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+from pydantic import ValidationError
+
+EXTRA_MODULES = {
+    "train": ("torch", "torchvision", "timm", "accelerate", "scipy", "matplotlib"),
+    "export": ("torch", "torchvision", "timm", "onnxscript"),
+    "plots": ("matplotlib", "scipy"),
+    "app": ("gradio",),
+    "cluster": ("ray",),
+    "ort": ("onnxruntime",),
+}
+
+
+class RobustSurgError(Exception):
+    """Base of every error that comes from the input or the machine and not from a bug."""
+
+
+class InputError(RobustSurgError, ValueError):
+    """A file, frame or setting cannot be used."""
+
+
+class BackendError(RobustSurgError):
+    """An inference engine is missing or cannot run the model here."""
+
+
+class NoGpuError(BackendError):
+    """This machine has no GPU for the back end; `auto` moves on without a warning."""
+
+
+class MissingExtraError(RobustSurgError):
+    """An optional dependency is not installed."""
+
+
+def install_hint(extra: str) -> str:
+    return f'run pip install ".[{extra}]" in a clone of robustsurg-deploy'
+
+
+def require_extra(extra: str, purpose: str, modules: Iterable[str] | None = None) -> None:
+    """Fail with the install command unless the extra's modules, or just these, are present."""
+    for module in modules or EXTRA_MODULES[extra]:
+        if find_spec(module) is None:
+            raise MissingExtraError(f"{purpose} needs {module}: {install_hint(extra)}")
+
+
+def one_line(error: BaseException) -> str:
+    return " ".join(str(error).split()) or type(error).__name__
+
+
+def explain_invalid(error: ValidationError, source: object) -> InputError:
+    """Turn pydantic's report into one line that names the file and each faulty key."""
+    faults = []
+    for fault in error.errors():
+        key = ".".join(str(part) for part in fault["loc"])
+        message = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "extra_forbidden":
+            faults.append(f"unknown key '{key}'")
+        else:
+            faults.append(f"{key}: {message}" if key else message)
+    return InputError(f"{source}: {'; '.join(faults)}")

@@ -1,0 +1,25 @@
+"""The bundled models, and how a model's name becomes a path."""
+
+from pathlib import Path
+
+from robustsurg_deploy.errors import InputError
+
+FOLDER = Path(__file__).parent
+DEFAULT_MODEL = "lite"
+BUNDLED = (DEFAULT_MODEL,)
+MODEL_CARD = FOLDER / "MODEL_CARD.md"
+
+
+def resolve_model(model: str | Path, checkpoint: bool = False) -> Path:
+    """A path as given, or a bundled name's checkpoint or INT8 model file."""
+    if isinstance(model, str) and model in BUNDLED:
+        return FOLDER / (f"{model}.safetensors" if checkpoint else f"{model}.int8.onnx")
+    if not Path(model).is_file():
+        raise InputError(f"{model}: no such file, and not a bundled model ({', '.join(BUNDLED)})")
+    return Path(model)
+
+
+def is_checkpoint(path: Path) -> bool:
+    """safetensors files open with an 8-byte length and then a JSON object."""
+    with path.open("rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"
