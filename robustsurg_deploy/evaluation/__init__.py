@@ -1,0 +1,1 @@
+"""Datasets on disk, metrics and statistics. Does not need torch."""

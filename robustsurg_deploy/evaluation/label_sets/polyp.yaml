@@ -1,0 +1,5 @@
+name: polyps
+threshold: 127 # Kvasir-SEG's masks are JPEG
+classes:
+  background: {values: 0, rest: true}
+  polyp: 255

@@ -1,0 +1,81 @@
+"""Run a model over a dataset and summarise how well its full-size masks match."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from robustsurg_deploy.arrays import Array, Image, Mask
+from robustsurg_deploy.evaluation import metrics
+from robustsurg_deploy.evaluation.alignment import align
+from robustsurg_deploy.evaluation.datasets import Dataset, Sample
+from robustsurg_deploy.runtime.pipeline import prefetched
+from robustsurg_deploy.runtime.segmenter import Segmenter
+
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Scores:
+    names: tuple[str, ...]
+    samples: list[Sample]
+    confusions: Array  # one matrix a sample
+
+    def by_video(self) -> dict[str, Array]:
+        videos = np.array([sample.video for sample in self.samples])
+        return {str(v): self.confusions[videos == v].sum(axis=0) for v in dict.fromkeys(videos)}
+
+
+def score(
+    segmenter: Segmenter,
+    dataset: Dataset,
+    alter: Callable[[Image], Image] = lambda image: image,
+    on_frame: Callable[[Mask, Mask], object] = lambda truth, predicted: None,
+) -> Scores:
+    """`alter` changes each frame first; `on_frame` sees both masks, in the shared classes."""
+    alignment = align(dataset.labels, segmenter.classes)
+    confusions = []
+    for image, mask in prefetched(dataset.read(sample) for sample in dataset.samples):
+        truth = alignment.from_truth[mask]
+        predicted = alignment.from_model[segmenter(alter(image)).mask]
+        confusions.append(metrics.confusion_matrix(truth, predicted, len(alignment.names)))
+        on_frame(truth, predicted)
+    return Scores(alignment.names, dataset.samples, np.array(confusions))
+
+
+def number(value: Any) -> float | None:
+    """For JSON, which has no NaN."""
+    return None if math.isnan(value) else round(float(value), 3)
+
+
+def summarise(scores: Scores) -> Summary:
+    summary = _pooled(scores.confusions.sum(axis=0), scores.names)
+    summary["frames"] = len(scores.samples)
+    summary["videos"] = {
+        video: number(metrics.mean_iou(confusion)) for video, confusion in scores.by_video().items()
+    }
+    if (merged := metrics.merge_as_endovit(scores.confusions, scores.names)) is not None:
+        names, per_image = tuple(metrics.ENDOVIT_CLASSES), metrics.per_image_iou(merged)
+        summary["merged"] = _pooled(merged.sum(axis=0), names)
+        summary["endovit"] = {
+            "miou": number(np.nanmean(per_image)),
+            "classes": dict(zip(names, map(number, per_image), strict=True)),
+        }
+    return summary
+
+
+def _pooled(confusion: Array, names: tuple[str, ...]) -> Summary:
+    by_class, pixels = metrics.class_metrics(confusion), confusion.sum(axis=1)
+    means = {key: number(metrics.mean_where(each, pixels > 0)) for key, each in by_class.items()}
+    return {
+        "miou": means["iou"],
+        "pixel_accuracy": number(metrics.pixel_accuracy(confusion)),
+        "mean": means,
+        "classes": {
+            name: {key: number(each[index]) for key, each in by_class.items()}
+            | {"pixels": int(pixels[index])}
+            for index, name in enumerate(names)
+        },
+    }

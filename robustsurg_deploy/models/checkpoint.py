@@ -1,0 +1,51 @@
+"""A checkpoint is one safetensors file that carries its own description."""
+
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from robustsurg_deploy.description import METADATA_KEY, ModelDescription
+from robustsurg_deploy.errors import InputError, one_line
+from robustsurg_deploy.files import replacing
+from robustsurg_deploy.models.segmentation import SegmentationNetwork
+from robustsurg_deploy.weights import resolve_model
+
+Network = SegmentationNetwork
+
+
+def build_network(
+    description: ModelDescription, weights: dict[str, Tensor] | None = None
+) -> Network:
+    """An untrained network, its backbone started from `weights` if given."""
+    return SegmentationNetwork(description, weights)
+
+
+def save_checkpoint(
+    path: Path, network: nn.Module, description: ModelDescription, half: bool = False
+) -> None:
+    """`half` stores convolution and linear weights in FP16; they load as FP32."""
+    tensors = {
+        name: tensor.to(
+            "cpu", torch.half if half and tensor.ndim > 1 else tensor.dtype
+        ).contiguous()
+        for name, tensor in network.state_dict().items()
+    }
+    metadata = {METADATA_KEY: description.model_dump_json()}
+    with replacing(path) as scratch:
+        scratch.write_bytes(safetensors.torch.save(tensors, metadata))
+
+
+def load_checkpoint(checkpoint: str | Path) -> tuple[Network, ModelDescription]:
+    """The network in eval mode on the CPU. `checkpoint` is a path or a bundled name."""
+    path = resolve_model(checkpoint, checkpoint=True)
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            description = ModelDescription.from_metadata(file.metadata(), path)
+        network = build_network(description)
+        network.load_state_dict(safetensors.torch.load_file(path))
+    except (safetensors.SafetensorError, RuntimeError) as error:
+        raise InputError(f"{path}: not a usable checkpoint ({one_line(error)[:160]})") from None
+    return network.eval(), description

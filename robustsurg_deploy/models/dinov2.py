@@ -1,0 +1,63 @@
+"""DINOv2 as an encoder. Too slow for a CPU stream; it is the teacher of `lite`."""
+
+import torch
+from timm.models.vision_transformer import VisionTransformer
+from torch import Tensor, nn
+
+from robustsurg_deploy.models.dife import Trace
+from robustsurg_deploy.models.pretrained import load_pretrained
+
+PATCH = 14
+WIDTHS = {"dinov2_small": 384, "dinov2_base": 768}
+TIMM_NAMES = {
+    "embeddings.patch_embeddings.projection": "patch_embed.proj",
+    "embeddings.position_embeddings": "pos_embed",
+    "embeddings.": "",
+    "encoder.layer": "blocks",
+    "attention.output.dense": "attn.proj",
+    "attention.attention.query": "attn.qkv",
+    "layer_scale1.lambda1": "ls1.gamma",
+    "layer_scale2.lambda1": "ls2.gamma",
+    "layernorm": "norm",
+}
+
+
+def _in_timm_names(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    renamed = {}
+    for name, tensor in weights.items():
+        if ".query." in name:
+            parts = [name.replace("query", part) for part in ("query", "key", "value")]
+            tensor = torch.cat([weights[part] for part in parts])
+        for theirs, ours in TIMM_NAMES.items():
+            name = name.replace(theirs, ours)
+        renamed[name] = tensor
+    return renamed
+
+
+class Dinov2Encoder(nn.Module):
+    """Four depths of the transformer, the first two upsampled to give a pyramid."""
+
+    def __init__(self, backbone: str, weights: dict[str, Tensor] | None) -> None:
+        super().__init__()
+        width = WIDTHS[backbone]
+        transformer = VisionTransformer(
+            img_size=518,
+            patch_size=PATCH,
+            embed_dim=width,
+            num_heads=width // 64,
+            init_values=1e-5,
+            num_classes=0,
+            dynamic_img_size=True,
+            dynamic_img_pad=True,
+            drop_path_rate=0.1,
+        )
+        self.transformer = load_pretrained(transformer, weights and _in_timm_names(weights))
+        self.finest = nn.ConvTranspose2d(width, 64, 4, stride=4)
+        self.fine = nn.ConvTranspose2d(width, 128, 2, stride=2)
+        self.channels = [64, 128, width, width]
+
+    def forward(self, images: Tensor) -> tuple[list[Tensor], dict[str, Trace]]:
+        early, middle, late, last = self.transformer.forward_intermediates(
+            images, indices=[2, 5, 8, 11], norm=True, intermediates_only=True
+        )
+        return [self.finest(early), self.fine(middle), late, last], {}

@@ -1,0 +1,92 @@
+"""The segmentation network: an encoder and a head, wired together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import torch
+from torch import Tensor, nn
+
+from robustsurg_deploy.description import ModelDescription, SegmentationArchitecture
+from robustsurg_deploy.models.dife import Trace
+from robustsurg_deploy.models.dinov2 import Dinov2Encoder
+from robustsurg_deploy.models.encoder import Encoder
+from robustsurg_deploy.models.heads import DeepLabHead, LightHead, auxiliary_head
+
+
+@dataclass
+class SegmentationOutput:
+    logits: Tensor  # BxKxhxw, at layer1's resolution
+    auxiliary: Tensor | None  # in training only
+    traces: dict[str, Trace]
+    deepest: Tensor
+
+    def _statistics_by_place(self) -> list[list[Tensor]]:
+        blocks = [[trace.mean, trace.deviation.log()] for trace in self.traces.values()]
+        return [*blocks, [self.deepest.float().mean(dim=(2, 3), keepdim=True)]]
+
+    def statistics(self) -> Tensor:
+        """BxD: each block's channel means and log deviations, then layer4's channel means."""
+        parts = [part for place in self._statistics_by_place() for part in place]
+        return torch.cat(parts, dim=1).flatten(1)
+
+    def statistics_parts(self) -> list[slice]:
+        """Where each place's values lie in `statistics`."""
+        sizes = [sum(part.shape[1] for part in place) for place in self._statistics_by_place()]
+        return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+
+
+class SegmentationNetwork(nn.Module):
+    OUTPUT_NAMES = ("logits", "statistics")
+
+    def __init__(
+        self, description: ModelDescription, weights: dict[str, Tensor] | None = None
+    ) -> None:
+        super().__init__()
+        architecture, classes = description.architecture, len(description.classes)
+        assert isinstance(architecture, SegmentationArchitecture)
+        self.architecture = architecture
+        self.mean: Tensor
+        self.std: Tensor
+        for name, values in ("mean", description.mean), ("std", description.std):
+            self.register_buffer(name, torch.tensor(values).view(1, 3, 1, 1), persistent=False)
+
+        backbone = architecture.backbone
+        is_transformer = backbone.startswith("dinov2")
+        self.encoder = (
+            Dinov2Encoder(backbone, weights) if is_transformer else Encoder(architecture, weights)
+        )
+        channels = self.encoder.channels
+        is_light = is_transformer or backbone == "lite"
+        self.head = (
+            LightHead(channels, classes, 64 if is_transformer else 32)
+            if is_light
+            else DeepLabHead(channels, classes)
+        )
+        self.auxiliary: nn.Module | None = auxiliary_head(
+            channels[2], 64 if is_light else 512, classes
+        )
+
+    def forward(self, images: Tensor) -> SegmentationOutput:
+        """`images` is Bx3xHxW RGB in 0..1, of any size."""
+        normalised = (images - self.mean) / self.std
+        features, traces = self.encoder(normalised.to(self.head.classifier.weight.dtype))
+        auxiliary = self.auxiliary(features[2]) if self.training and self.auxiliary else None
+        return SegmentationOutput(self.head(features), auxiliary, traces, features[-1])
+
+    def inherit(
+        self, state: dict[str, Tensor], old_names: Sequence[str], names: Sequence[str]
+    ) -> None:
+        """Take the weights of the same architecture trained on other classes."""
+        own = self.state_dict()
+        for key, tensor in state.items():
+            if key.startswith(("head.classifier.", "auxiliary.4.")):  # one row a class
+                for name in set(names) & set(old_names):
+                    own[key][names.index(name)] = tensor[old_names.index(name)]
+            else:
+                own[key].copy_(tensor)
+
+    def outputs(self, images: Tensor) -> dict[str, Tensor]:
+        """What a model file gives, by name."""
+        output = self(images)
+        return {"logits": output.logits.float(), "statistics": output.statistics()}

@@ -1,0 +1,1 @@
+"""Recipes, augmentation, losses and the training loop. Needs torch."""

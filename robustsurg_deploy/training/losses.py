@@ -1,0 +1,54 @@
+"""The segmentation losses. Logits are BxKxHxW."""
+
+from collections.abc import Collection
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from robustsurg_deploy.models.dife import Trace
+
+EXCLUDED = -1e4  # a logit whose probability is zero in every float type
+
+
+def set_cross_entropy(logits: Tensor, allowed: Tensor) -> Tensor:
+    """Minus the log of the probability given to the allowed classes.
+
+    With one class allowed this is cross-entropy. Pixels that allow all are unlabelled.
+    """
+    per_pixel = logits.logsumexp(dim=1) - logits.masked_fill(~allowed, EXCLUDED).logsumexp(dim=1)
+    return per_pixel.sum() / (~allowed.all(dim=1)).sum().clamp(min=1)
+
+
+def dice_loss(logits: Tensor, allowed: Tensor) -> Tensor:
+    """Soft Dice over the batch's present classes, wherever the label settles the class."""
+    is_certain = allowed.sum(dim=1, keepdim=True) == 1
+    truth = allowed & is_certain
+    predicted = logits.softmax(dim=1) * (is_certain | ~allowed)
+    overlap, area = (predicted * truth).sum(dim=(0, 2, 3)), truth.sum(dim=(0, 2, 3))
+    dice = 2 * overlap / (predicted.sum(dim=(0, 2, 3)) + area).clamp(min=1)
+    return ((1 - dice) * (area > 0)).sum() / (area > 0).sum().clamp(min=1)
+
+
+def distillation_loss(logits: Tensor, teacher_logits: Tensor, temperature: float = 2) -> Tensor:
+    ours, theirs = ((x / temperature).log_softmax(dim=1) for x in (logits, teacher_logits))
+    divergence = F.kl_div(ours, theirs, log_target=True, reduction="none")
+    return temperature**2 * divergence.sum(dim=1).mean()
+
+
+def entropy(features: Tensor) -> Tensor:
+    """Per image, the entropy of the softmax over channels, averaged over pixels."""
+    log_probability = features.float().log_softmax(dim=1)
+    return -(log_probability.exp() * log_probability).sum(dim=1).mean(dim=(1, 2))
+
+
+def dual_causality_loss(trace: Trace, halves: Collection[str] = ("kept", "discarded")) -> Tensor:
+    """What SNR keeps should sharpen the normalised feature, and what it discards blur it."""
+    assert trace.normalised is not None and trace.discarded is not None
+    reference = entropy(trace.normalised)
+    loss = torch.zeros_like(reference)
+    if "kept" in halves:
+        loss = loss + F.softplus(entropy(trace.output) - reference)
+    if "discarded" in halves:
+        loss = loss + F.softplus(reference - entropy(trace.discarded))
+    return loss.mean()

@@ -1,0 +1,46 @@
+"""The optimiser, its learning rate over time, and the moving average of the weights."""
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+
+from robustsurg_deploy.training.recipe import Schedule
+
+
+def build_optimizer(network: nn.Module, schedule: Schedule) -> Optimizer:
+    """Pretrained and new weights get their own rates; only matrices and kernels decay."""
+    groups: dict[tuple[bool, bool], list[Tensor]] = {}
+    for name, parameter in network.named_parameters():
+        is_pretrained = name.startswith("encoder.") and not any(
+            part in name for part in (".snr.", ".fine")
+        )
+        decays = name.endswith("weight") and parameter.ndim > 1
+        groups.setdefault((is_pretrained, decays), []).append(parameter)
+    settings = [
+        {
+            "params": parameters,
+            "rate_scale": schedule.backbone_rate_scale if is_pretrained else 1,
+            "weight_decay": schedule.weight_decay * decays,
+        }
+        for (is_pretrained, decays), parameters in groups.items()
+    ]
+    if schedule.optimizer == "sgd":
+        return torch.optim.SGD(settings, schedule.learning_rate, schedule.momentum)
+    kind = torch.optim.AdamW if schedule.optimizer == "adamw" else torch.optim.Adam
+    return kind(settings, schedule.learning_rate)
+
+
+def set_learning_rate(optimizer: Optimizer, schedule: Schedule, step: int, total: int) -> None:
+    warmup = min(1, (step + 1) / (schedule.warmup_steps + 1))
+    rate = schedule.learning_rate * warmup * (1 - step / total) ** schedule.decay_power
+    for group in optimizer.param_groups:
+        group["lr"] = rate * group["rate_scale"]
+
+
+def average_into(average: nn.Module, network: nn.Module, decay: float) -> None:
+    old, new = (
+        [tensor for tensor in [*each.parameters(), *each.buffers()] if tensor.is_floating_point()]
+        for each in (average, network)
+    )
+    get_ema_multi_avg_fn(decay)(old, new, None)  # type: ignore[no-untyped-call]

@@ -1,0 +1,159 @@
+"""A recipe: every setting of a training run, read from YAML."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import NonNegativeFloat as Weight
+
+from robustsurg_deploy.description import SegmentationArchitecture, Side, Strict
+from robustsurg_deploy.errors import InputError, explain_invalid, one_line
+from robustsurg_deploy.files import read_yaml
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Schedule(Strict):
+    optimizer: Literal["sgd", "adam", "adamw"] = "sgd"
+    learning_rate: PositiveFloat = 0.01
+    backbone_rate_scale: Weight = 1
+    momentum: Share = 0.9
+    weight_decay: Weight = 5e-4
+    decay_power: Weight = 0.9  # polynomial decay; 0 keeps the rate constant
+    warmup_steps: NonNegativeInt = 0
+    batch_size: int = Field(8, ge=2)  # in each process; batch norm needs two
+    epochs: PositiveInt = 100
+    steps_per_epoch: PositiveInt | None = None  # default: as many frames as the data has
+    patience: PositiveInt | None = 20  # epochs without a better score before stopping
+    average_decay: Share | None = None  # score and save a moving average of the weights
+    clip_gradient_norm: PositiveFloat | None = None
+
+
+class ExtraData(Strict):
+    """A second dataset, perhaps with coarser labels; only its training split is used."""
+
+    path: Path  # from --data
+    classes: str | None = None
+    merge_into_rest: tuple[str, ...] = ()
+    share: Share = 0.5  # of each batch
+
+
+class Data(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    classes: str | None = None
+    split: Literal["video", "frame"] = "video"  # "frame" is the paper's, and leaks
+    validation_videos: tuple[str, ...] = ()
+    validation_share: float = Field(0.15, gt=0, lt=1)  # if the data names no validation split
+    balance_videos: Share = 0  # 1 draws every video equally often, 0 every frame
+    balance_classes: Share = 0  # how much to favour frames that hold a rare class
+    extra: tuple[ExtraData, ...] = ()
+
+
+class Augmentation(Strict):
+    """Strengths first, then chances per frame. The defaults are the paper's kinds."""
+
+    scale: tuple[PositiveFloat, PositiveFloat] = (0.5, 2)
+    stretch: Weight = 0  # log of the largest change of aspect
+    rotation_degrees: Weight = 0
+    jitter: Share = 0.4  # brightness, contrast and saturation
+    hue: Share = 0.05  # of a full turn
+    white_balance: Share = 0
+    gamma: Weight = 0
+    blur: Share = 0.5
+    uneven_light: Share = 0
+    smoke: Share = 0
+    glare: Share = 0
+    noise: Share = 0
+    compression: Share = 0
+    scope_circle: Share = 0
+    mix_frames: Share = 0
+    paste_instruments: Share = 0
+    recolour_instruments: Share = 0
+
+
+class Loss(Strict):
+    auxiliary: Weight = 0.4
+    dice: Weight = 0
+    distillation: Weight = 1
+    whitening: Weight = 0.2
+    causality: Weight = 0.01
+    causality_halves: tuple[Literal["kept", "discarded"], ...] = ("kept", "discarded")
+    whitening_warmup_epochs: NonNegativeInt = 5
+    whitening_clusters: int = Field(2, ge=2)
+    whitening_frames: PositiveInt = 500
+    standardise_covariance: bool = True
+
+
+class BaseRecipe(Strict):
+    name: str
+    licence: str = "not stated"
+    seed: NonNegativeInt = 0
+    weights: str | None = "default"  # the backbone's: a name, a file, or null for random
+    schedule: Schedule = Schedule()
+    half_checkpoint: bool = False
+
+
+class SegmentationRecipe(BaseRecipe):
+    task: Literal["segmentation"] = "segmentation"
+    model: SegmentationArchitecture = SegmentationArchitecture()
+    input_size: tuple[Side, Side] = (480, 860)
+    framing: bool = True
+    start_from: str | None = None  # a checkpoint to fine-tune; it decides the architecture
+    teacher: Path | None = None  # a checkpoint to distil from, from --out
+    data: Data = Data()
+    augmentation: Augmentation = Augmentation()
+    loss: Loss = Loss()
+
+
+Recipe = SegmentationRecipe
+
+
+def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
+    """Read a recipe and those it `extends`, then apply overrides like "schedule.epochs=3"."""
+    settings = _read_with_bases(path, ())
+    for override in overrides:
+        settings = _merged(settings, _parse_override(override))
+    return _validated({"name": path.stem} | settings, f"{path} with --set" if overrides else path)
+
+
+def _validated(settings: dict[str, Any], source: object) -> Recipe:
+    try:
+        return SegmentationRecipe.model_validate(settings)
+    except ValidationError as error:
+        raise explain_invalid(error, source) from None
+
+
+def _read_with_bases(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in extended_by:
+        raise InputError(f"{path}: extends itself")
+    settings = read_yaml(path)
+    if base := settings.pop("extends", None):
+        inherited = _read_with_bases(path.parent / str(base), (*extended_by, path.resolve()))
+        inherited.pop("name", None)
+        settings = _merged(inherited, settings)
+    _validated({"name": path.stem} | settings, path)  # so that a fault names its own file
+    return settings
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both_nested else value
+    return merged
+
+
+def _parse_override(override: str) -> dict[str, Any]:
+    keys, equals, text = override.partition("=")
+    if not equals:
+        raise InputError(f"--set {override}: expected key=value, such as schedule.epochs=3")
+    try:
+        value = yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"--set {override}: {one_line(error)}") from None
+    for key in reversed(keys.strip().split(".")):
+        value = {key: value}
+    return dict(value)

@@ -1,0 +1,92 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from robustsurg_deploy import Segmenter
+from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.training import loop
+from robustsurg_deploy.training.recipe import load_recipe
+from robustsurg_deploy.training.segmentation import SegmentationTask
+from robustsurg_deploy.training.train import train
+from robustsurg_deploy.video.phantom import Phantom
+from tests.support.clips import write_clip
+from tests.support.paths import ROOT
+
+SHORT = ["schedule.steps_per_epoch=2", "schedule.batch_size=2"]
+
+
+def recipe(*overrides):
+    return load_recipe(ROOT / "training" / "phantom.yaml", [*SHORT, *overrides])
+
+
+def history(run):
+    return list(csv.DictReader((run / "history.csv").read_text().splitlines()))
+
+
+def test_a_run_leaves_its_record_and_whitens_only_after_the_warm_up(phantom_run):
+    assert {path.name for path in phantom_run.iterdir()} == {
+        *("best.safetensors", "last.safetensors", "state.pt"),
+        *("curves.png", "history.csv", "recipe.yaml", "split.json"),
+    }
+    first, second, _ = history(phantom_run)
+    assert first["whitening"] == "" and float(second["whitening"]) > 0 < float(first["causality"])
+    split = json.loads((phantom_run / "split.json").read_text())
+    assert split["val"] and not set(split["val"]) & set(split["train"])
+    assert load_recipe(phantom_run / "recipe.yaml") == load_recipe(ROOT / "training/phantom.yaml")
+
+
+def test_train_export_stream_finds_an_unseen_phantom(phantom_models, tmp_path):
+    frames, masks = zip(*(Phantom(9, (120, 214)).draw(n / 25) for n in range(4)), strict=True)
+    results = Segmenter(phantom_models["int8"]).stream(write_clip(tmp_path / "a.mp4", frames))
+    assert (np.array([result.mask for result in results]) == masks).mean() > 0.85
+
+
+def test_a_run_killed_inside_an_epoch_resumes_to_the_same_weights(
+    phantom_data, tmp_path, monkeypatch
+):
+    settings = recipe("schedule.average_decay=0.5")
+    train(settings, phantom_data, tmp_path / "whole")
+    real_losses, calls = SegmentationTask.losses, []
+
+    def dying(task, network):
+        calls.append(1)
+        if len(calls) == 4:
+            raise KeyboardInterrupt
+        return real_losses(task, network)
+
+    monkeypatch.setattr(loop, "SAVE_INTERVAL_S", 0)
+    monkeypatch.setattr(SegmentationTask, "losses", dying)
+    with pytest.raises(KeyboardInterrupt):
+        train(settings, phantom_data, tmp_path / "killed")
+    train(settings, phantom_data, tmp_path / "killed")
+    assert len(calls) == 7  # six steps, and the one that died
+    whole, resumed = (
+        safetensors.torch.load_file(tmp_path / run / "last.safetensors")
+        for run in ("whole", "killed")
+    )
+    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+    with pytest.raises(InputError, match="other settings"):
+        train(recipe("seed=1"), phantom_data, tmp_path / "killed")
+
+
+def test_early_stopping_keeps_the_best_epoch(phantom_data, tmp_path, monkeypatch):
+    scores = iter([10.0, 30.0, 20.0, 25.0, 99.0])
+    monkeypatch.setattr(SegmentationTask, "validate", lambda *_: {"validation_miou": next(scores)})
+    best = train(recipe("schedule.epochs=9", "schedule.patience=2"), phantom_data, tmp_path)
+    assert len(history(tmp_path)) == 4
+    assert Segmenter(best, "torch").description.scores == {"validation_miou": 30}
+
+
+def test_distillation_with_every_augmentation(phantom_data, phantom_run, tmp_path):
+    overrides = [
+        f"teacher={phantom_run / 'best.safetensors'}",
+        "input_size=[48, 64]",
+        "weights=null",
+    ]
+    overrides += ["schedule.epochs=1", "data.extra=[]", *SHORT]
+    train(load_recipe(ROOT / "training/lite/lite.yaml", overrides), phantom_data, tmp_path)
+    assert float(history(tmp_path)[0]["distillation"]) > 0

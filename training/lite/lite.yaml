@@ -1,0 +1,16 @@
+# Step 2 of the bundled model: distil the teacher, which is in the folder beside --out.
+extends: base.yaml
+teacher: ../teacher/last.safetensors
+half_checkpoint: true
+data:
+  extra:
+    - {path: ../endoscapes/train, merge_into_rest: [cystic_duct], share: 0.4}
+augmentation: {mix_frames: 0.3}
+loss: {distillation: 1, whitening_warmup_epochs: 1}
+schedule:
+  learning_rate: 0.003
+  warmup_steps: 200
+  batch_size: 64
+  epochs: 20
+  steps_per_epoch: 500
+  average_decay: 0.998
