@@ -1,0 +1,1 @@
+"""Inference engines behind one protocol, loaded by name."""

@@ -1,0 +1,104 @@
+"""Load a back end by name, or the fastest that works."""
+
+import logging
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from robustsurg_deploy.backends.protocol import Backend
+from robustsurg_deploy.description import Task
+from robustsurg_deploy.errors import (
+    BackendError,
+    InputError,
+    MissingExtraError,
+    NoGpuError,
+    RobustSurgError,
+    one_line,
+    require_extra,
+)
+from robustsurg_deploy.weights import is_checkpoint, resolve_model
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Entry:
+    module: str
+    class_name: str
+    extra: str
+    needs: tuple[str, ...]
+    takes_checkpoint: bool = False
+    on_gpu: bool = False
+
+
+TORCH_MODULES = ("torch", "torchvision", "timm", "safetensors")
+BACKENDS = {  # fastest first
+    "tensorrt": Entry("tensorrt_gpu", "TensorRtBackend", "gpu", ("tensorrt", "cuda"), on_gpu=True),
+    "cuda": Entry("onnxruntime_cuda", "CudaBackend", "gpu", ("onnxruntime", "cuda"), on_gpu=True),
+    "torch-cuda": Entry(
+        "torch_cuda",
+        "TorchCudaBackend",
+        "export",
+        TORCH_MODULES,
+        takes_checkpoint=True,
+        on_gpu=True,
+    ),
+    "openvino": Entry("openvino_cpu", "OpenVinoBackend", "", ("openvino",)),
+    "onnxruntime": Entry("onnxruntime_cpu", "OnnxRuntimeBackend", "ort", ("onnxruntime",)),
+    "torch": Entry("torch_eager", "TorchBackend", "export", TORCH_MODULES, takes_checkpoint=True),
+}
+COMMAND_FOR = {"segmentation": "robustsurg-segment", "classification": "robustsurg-classify"}
+
+
+def locate(model: str | Path, backend: str) -> Path:
+    """The file that a back end would run for this model."""
+    if backend != "auto" and backend not in BACKENDS:
+        raise InputError(f"unknown back end '{backend}'; choose auto, {', '.join(BACKENDS)}")
+    return resolve_model(model, backend != "auto" and BACKENDS[backend].takes_checkpoint)
+
+
+def load_backend(model: str | Path, name: str = "auto", task: Task | None = None) -> Backend:
+    """A back end named here runs or raises; only "auto" moves on to another."""
+    path = locate(model, name)
+    backend = _load_fastest(path) if name == "auto" else _load(name, path)
+    actual = backend.description.task
+    if task not in (None, actual):
+        raise InputError(
+            f"{model}: is a {actual} model, not a {task} one; use {COMMAND_FOR[actual]}"
+        )
+    return backend
+
+
+def _load_fastest(path: Path) -> Backend:
+    failure: RobustSurgError | None = None
+    for name, entry in BACKENDS.items():
+        if entry.takes_checkpoint == is_checkpoint(path):
+            try:
+                return _load(name, path)
+            except (MissingExtraError, NoGpuError) as error:
+                failure = failure if entry.on_gpu else failure or error
+            except BackendError as error:
+                log.warning("Not using %s: %s", name, error)
+                failure = error
+    raise failure or BackendError(f"{path}: no back end can run it")
+
+
+def _load(name: str, path: Path) -> Backend:
+    entry = BACKENDS[name]
+    if entry.takes_checkpoint and not is_checkpoint(path):
+        raise InputError(f"{path}: the {name} back end takes a checkpoint, and this is not one")
+    if is_checkpoint(path) and not entry.takes_checkpoint:
+        raise InputError(f"{path}: is a checkpoint; for {name}, run robustsurg-export on it first")
+    require_extra(entry.extra, f"The {name} back end", entry.needs)
+    try:
+        module = import_module(f"{__package__}.{entry.module}")
+        backend: Backend = getattr(module, entry.class_name)(path)
+        # Some faults only show once a frame runs.
+        backend.infer(np.zeros((1, *backend.description.input_size, 3), np.uint8))
+    except RobustSurgError:
+        raise
+    except Exception as error:  # every engine has its own exception types
+        raise BackendError(f"{name} cannot run {path}: {one_line(error)[:300]}") from error
+    return backend

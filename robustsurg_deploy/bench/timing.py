@@ -1,0 +1,63 @@
+"""Time several things fairly in one run."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+Key = TypeVar("Key")
+BLOCK = 10  # calls before the next contender's turn
+WARM_UP = 10
+WARM_UP_LIMIT_S = 3
+
+
+def percentiles(seconds: Sequence[float]) -> dict[str, float]:
+    """In milliseconds."""
+    values = np.percentile(seconds, [50, 95, 99, 100]) * 1000
+    return dict(zip(("p50", "p95", "p99", "max"), values.round(3).tolist(), strict=True))
+
+
+def interleave(
+    contenders: Mapping[Key, Callable[[int], object]], count: int, pace: float | None = None
+) -> dict[Key, list[float]]:
+    """Seconds for calls 0 ... count-1 of each contender, after warm-up calls with index -1.
+
+    They take turns, so that a slow spell of the machine hits all alike. With `pace`, calls
+    start that many times a second, and the processor idles between them as it does on a feed.
+    """
+    for run in contenders.values():
+        run(-1)  # may compile
+        deadline = time.perf_counter() + WARM_UP_LIMIT_S
+        for _ in range(WARM_UP):
+            if time.perf_counter() < deadline:
+                run(-1)
+    times: dict[Key, list[float]] = {key: [] for key in contenders}
+    for first in range(0, count, BLOCK):
+        for key, run in contenders.items():
+            if len(contenders) > 1:
+                run(-1)  # outlasts the previous contender's spinning threads and refills caches
+            for index in range(first, min(first + BLOCK, count)):
+                started = time.perf_counter()
+                run(index)
+                times[key].append(time.perf_counter() - started)
+                if pace:
+                    time.sleep(max(0, 1 / pace - times[key][-1]))
+    return times
+
+
+class StageClock:
+    """Collects the time from `start` or the previous lap to each named lap."""
+
+    def __init__(self) -> None:
+        self.times: dict[str, list[float]] = {}
+        self._last, self._counts = 0.0, False
+
+    def start(self, counts: bool = True) -> None:
+        self._last, self._counts = time.perf_counter(), counts
+
+    def lap(self, stage: str) -> None:
+        now = time.perf_counter()
+        if self._counts:
+            self.times.setdefault(stage, []).append(now - self._last)
+        self._last = now

@@ -1,0 +1,45 @@
+"""Choose each activation's INT8 scale from the values it takes on real frames."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+
+from robustsurg_deploy.arrays import Array, Image
+from robustsurg_deploy.backends.openvino_cpu import compile_for_cpu
+
+SAMPLES_PER_TENSOR = 400_000
+
+
+def activation_scales(
+    model: onnx.ModelProto, tensors: Sequence[str], frames: Sequence[Image]
+) -> dict[str, float]:
+    probe = onnx.ModelProto()
+    probe.CopyFrom(model)
+    del probe.graph.output[:]
+    probe.graph.output.extend(onnx.helper.make_empty_tensor_value_info(name) for name in tensors)
+    request = compile_for_cpu(probe.SerializeToString()).create_infer_request()
+    random = np.random.default_rng(0)
+    samples: dict[str, list[Array]] = {name: [] for name in tensors}
+    for frame in frames:
+        outputs = request.infer([frame[None]], share_outputs=True).to_tuple()
+        for name, values in zip(tensors, outputs, strict=True):
+            picks = random.integers(values.size, size=SAMPLES_PER_TENSOR // len(frames))
+            samples[name].append(values.ravel()[picks])
+    return {name: best_scale(np.concatenate(values), 127) for name, values in samples.items()}
+
+
+def best_scale(values: Array, levels: int) -> float:
+    """The symmetric scale with the least error, trading clipped outliers against coarse steps.
+
+    The error is cubed, not squared: rare large activations, such as a thin instrument's,
+    matter more than their number says.
+    """
+    magnitudes = np.abs(values[values != 0])
+    if not len(magnitudes):
+        return 1.0
+    counts, edges = np.histogram(magnitudes, 4096, (0, magnitudes.max()))
+    centres = (edges[:-1] + edges[1:]) / 2
+    scales = edges[-1] / levels * np.linspace(0.2, 1, 41)[:, None]
+    errors = np.abs((centres / scales).round().clip(max=levels) * scales - centres) ** 3
+    return float(scales[(errors * counts).sum(axis=1).argmin(), 0])

@@ -1,0 +1,64 @@
+"""Turn a checkpoint into a verified model file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnx
+
+from robustsurg_deploy.arrays import Image, Size
+from robustsurg_deploy.backends.registry import load_backend
+from robustsurg_deploy.description import METADATA_KEY, ModelDescription, Precision
+from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
+from robustsurg_deploy.export.graph import trace_to_onnx
+from robustsurg_deploy.export.quantisation import quantise
+from robustsurg_deploy.export.verification import Agreement, verify
+from robustsurg_deploy.files import replacing
+from robustsurg_deploy.models.checkpoint import Network, load_checkpoint
+from robustsurg_deploy.models.folding import DEFAULT_FORM, DifeForm, FoldedNetwork
+
+VERIFY_EVERY = 5  # one real frame in five is kept from calibration, to verify on
+
+
+def build_model_file(
+    network: Network,
+    description: ModelDescription,
+    calibration: Sequence[Image] = (),
+    form: DifeForm = DEFAULT_FORM,
+) -> onnx.ModelProto:
+    """The graph at the description's size and precision; not verified."""
+    folded = FoldedNetwork(network, form, half=description.precision == "fp16")
+    model = trace_to_onnx(folded, description.input_size, description.task == "classification")
+    if description.precision == "int8":
+        model = quantise(model, calibration)
+    parameters, gmac = folded.count_work(description.input_size)
+    description = description.changed(parameters=parameters, gmac=round(gmac, 3))
+    onnx.helper.set_model_props(model, {METADATA_KEY: description.model_dump_json()})
+    onnx.checker.check_model(model, full_check=True)
+    return model
+
+
+def export_model(
+    checkpoint: str | Path,
+    out: Path,
+    precision: Precision = "fp32",
+    size: Size | None = None,
+    calibrate: Path | None = None,
+) -> Agreement:
+    """Write `out` only if it agrees with the checkpoint, on real frames if `calibrate` has some."""
+    if precision == "int8" and calibrate is None:
+        raise InputError("int8 needs real frames: pass --calibrate with a video or a folder")
+    network, description = load_checkpoint(checkpoint)
+    description = description.changed(
+        precision=precision, input_size=size or description.input_size
+    )
+    real = real_frames(calibrate, description) if calibrate else []
+    unseen = real[::VERIFY_EVERY]
+    calibration = [frame for index, frame in enumerate(real) if index % VERIFY_EVERY] or real
+    model = build_model_file(network, description, calibration)
+    extremes = extreme_frames(description.input_size)
+    drawn = drawn_frames(description)
+    with replacing(out) as scratch:
+        scratch.write_bytes(model.SerializeToString())
+        backend = load_backend(scratch, "openvino")
+        return verify(backend, network, unseen or drawn, extremes | {"phantom": drawn[0]})
