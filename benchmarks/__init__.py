@@ -1,0 +1,1 @@
+"""Comparisons with peers and measured figures; run with `python -m benchmarks`."""

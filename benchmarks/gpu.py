@@ -1,0 +1,61 @@
+"""The paper's network on a GPU: our torch-cuda back end, each DIFE form, and plain PyTorch."""
+
+import tempfile
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from benchmarks.common import Figures, on_frames
+from robustsurg_deploy import Segmenter
+from robustsurg_deploy.arrays import Image, Mask
+from robustsurg_deploy.backends.torch_cuda import TorchCudaBackend
+from robustsurg_deploy.bench.timing import interleave, percentiles
+from robustsurg_deploy.bench.variants import PAPER_SIZE, write_checkpoint
+from robustsurg_deploy.framing import Box
+from robustsurg_deploy.models.checkpoint import load_checkpoint
+from robustsurg_deploy.models.folding import DifeForm
+from robustsurg_deploy.video.phantom import Phantom
+
+
+def measure(data: Path) -> Figures:
+    frames = [Phantom().draw(index / 5)[0] for index in range(16)]
+    with tempfile.TemporaryDirectory() as folder:
+        paper, baseline = Path(folder, "paper.safetensors"), Path(folder, "baseline.safetensors")
+        write_checkpoint("paper", "robustsurg", None, paper)
+        write_checkpoint("paper-baseline", "baseline", None, baseline)
+        network = load_checkpoint(paper)[0].cuda()
+        ours = Segmenter(paper, "torch-cuda", framing=False)
+        engines = {form: TorchCudaBackend(paper, form) for form in get_args(DifeForm)}
+        engines["without DIFE"] = TorchCudaBackend(baseline)
+
+    @torch.inference_mode()
+    def plain(frame: Image) -> Mask:
+        """Eager FP32 with PyTorch's defaults, resizing and argmax on the GPU too."""
+        pixels = torch.from_numpy(frame).cuda().permute(2, 0, 1)[None].contiguous() / 255
+        logits = network(F.interpolate(pixels, PAPER_SIZE, mode="bilinear")).logits
+        return (
+            F.interpolate(logits, frame.shape[:2], mode="bilinear")
+            .argmax(1)[0]
+            .byte()
+            .cpu()
+            .numpy()
+        )
+
+    runs = {"segmenter": ours, "plain torch": plain}
+    runs |= {
+        f"engine, {name}": lambda frame, engine=engine: engine.segment(frame, Box.whole(frame))
+        for name, engine in engines.items()
+    }
+    with torch._dynamo.config.patch(recompile_limit=32):
+        times = interleave({name: on_frames(run, frames) for name, run in runs.items()}, 500)
+    paced = interleave({"segmenter": on_frames(ours, frames)}, 100, pace=25)
+    agreement = np.mean([ours(frame).mask == plain(frame) for frame in frames])
+    return {
+        "backend": str(ours.backend),
+        "frame_to_mask_ms": {name: percentiles(seconds) for name, seconds in times.items()},
+        "segmenter_paced_ms": percentiles(paced["segmenter"]),
+        "agreement_with_plain_percent": round(100 * float(agreement), 2),
+    }

@@ -1,0 +1,34 @@
+"""The bundled model from an 854x480 frame to its mask, against the yardstick and plain PyTorch."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.common import Figures, medians_ms, on_frames, validation_frames, yardstick
+from robustsurg_deploy import Segmenter
+from robustsurg_deploy.evaluation.datasets import open_dataset
+from robustsurg_deploy.evaluation.scoring import score, summarise
+from robustsurg_deploy.export.model_file import export_model
+
+OTHER_SIZES = [(128, 160), (160, 224), (192, 256), (224, 320)]
+
+
+def measure(data: Path) -> Figures:
+    models = {name: Segmenter(backend=name) for name in ("openvino", "onnxruntime", "torch")}
+    with tempfile.TemporaryDirectory() as folder:
+        for size in set(OTHER_SIZES) - {models["openvino"].description.input_size}:
+            path = Path(folder, f"{size[0]}x{size[1]}.onnx")
+            export_model("lite", path, "int8", size, data / "cholecseg8k")
+            models[f"openvino {path.stem}"] = Segmenter(path, "openvino")
+    frames = validation_frames(data)
+    contenders = {name: on_frames(model, frames) for name, model in models.items()}
+    times = medians_ms({"yardstick": yardstick()} | contenders, 200)
+    validation = open_dataset(data / "cholecseg8k").subset("val")
+    return {"yardstick_ms": times["yardstick"]} | {
+        name: {
+            "p50_ms": times[name],
+            "yardsticks": round(times[name] / times["yardstick"], 3),
+            "times_faster_than_torch": round(times["torch"] / times[name], 2),
+            "merged_miou": summarise(score(model, validation))["merged"]["miou"],
+        }
+        for name, model in models.items()
+    }

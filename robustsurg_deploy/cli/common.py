@@ -1,0 +1,85 @@
+"""What the commands share: how they fail, and their common options."""
+
+import functools
+import re
+import signal
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from robustsurg_deploy.arrays import Size
+from robustsurg_deploy.console import say, show_warnings
+from robustsurg_deploy.description import MAX_INPUT_SIDE
+from robustsurg_deploy.errors import InputError, RobustSurgError, one_line
+
+INTERRUPTED = 130
+
+Model = Annotated[str, typer.Option(help="A model file, a checkpoint, or a bundled model's name.")]
+BackendName = Annotated[
+    str, typer.Option(help="auto, openvino, onnxruntime, cuda, tensorrt, torch or torch-cuda.")
+]
+Framing = Annotated[
+    bool | None, typer.Option(help="Crop away black borders. Default: as the model was trained.")
+]
+Classes = Annotated[
+    str | None, typer.Option(help="The data's class file, or a built-in one's name.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", help="Change a recipe setting, as in schedule.epochs=3. Repeatable."),
+]
+
+
+def new_app() -> typer.Typer:
+    return typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Errors that the user can act on become one line; SIGTERM stops as cleanly as Ctrl-C."""
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        show_warnings()
+        try:
+            command(**options)
+        except (RobustSurgError, OSError) as error:
+            say(f"error: {one_line(error)}")
+            raise typer.Exit(1) from None
+        except KeyboardInterrupt:
+            say("Interrupted")
+            raise typer.Exit(INTERRUPTED) from None
+
+    return run
+
+
+def as_program(command: Callable[..., None]) -> typer.Typer:
+    app = new_app()
+    app.command()(guarded(command))
+    return app
+
+
+def parse_size(text: str) -> Size:
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text)
+    if not match or not all(32 <= int(side) <= MAX_INPUT_SIDE for side in match.groups()):
+        raise InputError(f"--size {text}: expected HEIGHTxWIDTH, each from 32 to {MAX_INPUT_SIDE}")
+    return int(match[1]), int(match[2])
+
+
+def parse_time(text: str) -> float:
+    """Seconds from "90", "1:30" or "0:01:30.5"."""
+    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text.strip()):
+        raise InputError(f"'{text}' is not a time; give seconds, or H:MM:SS")
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
+
+
+def parse_list(given: str | list[str] | None) -> list[str]:
+    """The items of an option that takes commas, and may be repeated."""
+    text = ",".join(given) if isinstance(given, list) else given or ""
+    return [item.strip() for item in text.split(",") if item.strip()]

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from robustsurg_deploy.cli.common import as_program, parse_size
+from robustsurg_deploy.errors import InputError, require_extra
+from robustsurg_deploy.weights import is_checkpoint, resolve_model
+
+
+def export(
+    ckpt: Annotated[str, typer.Option(help="A checkpoint, or a bundled model's name.")],
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="Default: NAME.PRECISION.onnx, here.")
+    ] = None,
+    target: Annotated[
+        Literal["onnx", "tensorrt"],
+        typer.Option("--format", help="tensorrt also builds and checks an engine on this GPU."),
+    ] = "onnx",
+    precision: Annotated[
+        Literal["fp32", "fp16", "int8"] | None,
+        typer.Option(help="Default: fp32, or fp16 for tensorrt."),
+    ] = None,
+    size: Annotated[str | None, typer.Option(help="Input size, HEIGHTxWIDTH.")] = None,
+    calibrate: Annotated[
+        Path | None, typer.Option(help="Real frames: a dataset, a folder or a video.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output.")] = False,
+) -> None:
+    """Fold a checkpoint and write it as one verified ONNX file."""
+    require_extra("export", "Exporting")
+    checkpoint = resolve_model(ckpt, checkpoint=True)
+    precision = precision or ("fp16" if target == "tensorrt" else "fp32")
+    out = out or Path(f"{checkpoint.stem}.{precision}.onnx")
+    if out.is_file() and is_checkpoint(out):
+        raise InputError(f"{out}: is a checkpoint; choose another output")
+    if out.exists() and not overwrite:
+        raise InputError(f"{out}: already exists; pass --overwrite to replace it")
+    input_size = parse_size(size) if size else None
+    from robustsurg_deploy.export.model_file import export_model
+
+    agreement = export_model(checkpoint, out, precision, input_size, calibrate)
+    print(
+        f"{out}: {precision}, {out.stat().st_size / 1e6:.1f} MB. Agreement with the checkpoint: "
+        f"{agreement.percent:.2f}% on {agreement.frames} {'real' if calibrate else 'drawn'} "
+        f"frames; largest logit error {agreement.logit_error:.2%}"
+    )
+    if target == "tensorrt":
+        from robustsurg_deploy.export.tensorrt_engine import build_engine
+
+        agreement = build_engine(checkpoint, out, calibrate)
+        print(f"TensorRT engine cached. Agreement with the checkpoint: {agreement.percent:.2f}%")
+
+
+main = as_program(export)

@@ -1,0 +1,82 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from robustsurg_deploy.cli.common import BackendName, Framing, Model, as_program, parse_list
+from robustsurg_deploy.cli.common import parse_time as seconds
+from robustsurg_deploy.errors import InputError
+
+
+def segment(
+    inputs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="INPUT...", help="Videos, an image, a folder, a URL or camera:N."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", help="The overlay; a folder for several inputs.")
+    ] = None,
+    masks: Annotated[Path | None, Option(help="A folder for one PNG mask a frame.")] = None,
+    report: Annotated[Path | None, Option(help="A folder for CSV, JSON and HTML.")] = None,
+    model: Model = "lite",
+    backend: BackendName = "auto",
+    demo: Annotated[bool, Option("--demo", help="Run on a synthetic clip.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace finished outputs.")] = False,
+    start: Annotated[str, Option(help="Seconds, or H:MM:SS.")] = "0",
+    end: Annotated[str | None, Option(help="Seconds, or H:MM:SS.")] = None,
+    fps: Annotated[float | None, Option(help="Take at most this many frames a second.")] = None,
+    smooth: Annotated[bool, Option(help="Steady the masks over time.")] = True,
+    framing: Framing = None,
+    classes: Annotated[str | None, Option(help="What to draw, as in liver,hook; or all.")] = None,
+    opacity: Annotated[float, Option(help="Of the colours, 0 to 1.")] = 0.35,
+    outlines: Annotated[bool, Option(help="Draw each region's edge.")] = True,
+    legend: Annotated[bool, Option(help="Draw the legend.")] = True,
+    side_by_side: Annotated[bool, Option("--side-by-side", help="Original on the left.")] = False,
+    min_confidence: Annotated[float, Option(help="Leave less certain pixels unpainted.")] = 0.5,
+    blank_unfamiliar: Annotated[
+        bool, Option("--blank-unfamiliar", help="Black out unfamiliar frames.")
+    ] = False,
+    keep_audio: Annotated[bool, Option("--keep-audio", help="It can identify people.")] = False,
+    live: Annotated[bool, Option("--live", help="Play a file at its own pace.")] = False,
+    timeout: Annotated[float, Option(help="Seconds before a silent feed is lost.")] = 10,
+    reconnect: Annotated[float, Option(help="Seconds to keep trying a lost feed.")] = 60,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster.")] = None,
+) -> None:
+    """Outline organs and instruments in recordings or a live feed."""
+    from robustsurg_deploy.cli import segment_runs as runs
+    from robustsurg_deploy.runtime.archive import Batch, ModelChoice, videos_in
+    from robustsurg_deploy.runtime.job import Outputs, Settings
+    from robustsurg_deploy.runtime.overlay import OverlayStyle
+    from robustsurg_deploy.video.feeds import Patience
+    from robustsurg_deploy.video.frame import Span
+    from robustsurg_deploy.video.live import at_own_pace
+    from robustsurg_deploy.video.phantom import LABEL, PhantomSource
+    from robustsurg_deploy.video.sources import open_source
+
+    if demo == bool(inputs):
+        raise InputError("give a video to segment, or --demo")
+    style = OverlayStyle(
+        classes=tuple(parse_list(classes)) or None,
+        opacity=opacity,
+        outlines=outlines,
+        legend=legend,
+        side_by_side=side_by_side,
+        min_confidence=min_confidence,
+        blank_unfamiliar=blank_unfamiliar,
+        caption=LABEL if demo else None,
+    )
+    span = Span(seconds(start), None if end is None else seconds(end), fps)
+    choice, outputs = ModelChoice(model, backend, framing), Outputs(out, masks, report, overwrite)
+    batch = Batch(choice, outputs, Settings(style, span, smooth, keep_audio))
+    if not inputs:
+        runs.run_one(at_own_pace(PhantomSource(span)) if live else PhantomSource(span), batch)
+    elif len(inputs) == 1 and not ray and not videos_in(Path(inputs[0])):
+        runs.run_one(open_source(inputs[0], span, live, Patience(timeout, reconnect)), batch)
+    elif live:
+        raise InputError("--live takes one input")
+    else:
+        runs.run_many(inputs, batch, ray)
+
+
+main = as_program(segment)

@@ -1,0 +1,1 @@
+"""From frames to masks, overlays and reports. Never imports torch."""

@@ -1,0 +1,27 @@
+"""How much of the scope's picture each class covers."""
+
+import numpy as np
+
+from robustsurg_deploy.arrays import Array
+from robustsurg_deploy.framing import ABOVE_BLACK, MAX_BLACK_LEVEL
+from robustsurg_deploy.runtime.result import Result
+
+SAMPLE_ROWS = 120
+
+
+def shares_and_confidence(result: Result) -> tuple[Array, float]:
+    """Each class's share of the picture, and the mean confidence there, from a grid of pixels.
+
+    The picture is the box less its black corners: pixels that are both class 0 and dark.
+    """
+    step = max(1, result.box.size[0] // SAMPLE_ROWS)
+    mask, pixels = (result.box.crop(each)[::step, ::step] for each in (result.mask, result.frame))
+    inside = mask != 0
+    inside[~inside] = pixels[~inside].max(axis=1) > MAX_BLACK_LEVEL + ABOVE_BLACK
+    rows, columns = (
+        np.arange(fine) * coarse // fine
+        for fine, coarse in zip(mask.shape, result.logits.shape[1:], strict=True)
+    )
+    count = max(1, int(inside.sum()))
+    confidence = result.coarse_confidence[np.ix_(rows, columns)][inside].sum() / count
+    return np.bincount(mask[inside], minlength=len(result.logits)) / count, float(confidence)

@@ -1,0 +1,65 @@
+"""Steady masks: blend each frame's logits with the past, where the past still matches."""
+
+import cv2
+import numpy as np
+
+from robustsurg_deploy.arrays import Array, Image
+
+MEMORY = 0.7  # the past's weight where it matches perfectly
+MATCH_LEVELS = 14.0  # the mean colour difference at which that weight has fallen to 1/e
+LOYALTY = 0.6  # logit bonus for a cell's previous class
+CUT_LEVELS = 16.0  # a median difference above this is a cut
+MAX_GAP_S = 0.5
+FLOW_SIZE = (128, 96)
+
+
+class Smoother:
+    """Uses no future frame.
+
+    The previous logits are moved along the optical flow, and count only where the previous
+    picture, moved likewise, looks like this one. So a moving instrument leaves no trail.
+    """
+
+    def __init__(self) -> None:
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._flow.setFinestScale(1)
+        self._past: tuple[Image, Array, Array, float] | None = None
+
+    def __call__(self, picture: Image, logits: Array, time: float) -> Array:
+        """`picture` is what the model saw, and `logits` its Kxhxw answer."""
+        small = cv2.resize(picture, FLOW_SIZE, interpolation=cv2.INTER_AREA)
+        grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+        if self._past is not None and time - self._past[3] <= MAX_GAP_S:
+            logits = self._blend(small, grey, logits, *self._past[:3])
+        self._past = small, grey, logits, time
+        return logits
+
+    def _blend(self, small: Image, grey: Array, logits: Array, *past: Array) -> Array:
+        past_small, past_grey, past_logits = past
+        flow = self._flow.calc(grey, past_grey, None)  # type: ignore[call-overload]
+        cells = logits.shape[:0:-1]
+        difference = cv2.absdiff(small, _moved(past_small, flow))
+        difference = cv2.resize(difference, cells, interpolation=cv2.INTER_AREA).mean(
+            axis=2, dtype=np.float32
+        )
+        if np.median(difference) > CUT_LEVELS:
+            return logits
+        match = np.exp(-((difference / MATCH_LEVELS) ** 2))
+        flow = cv2.resize(flow, cells, interpolation=cv2.INTER_AREA)
+        flow *= np.divide(cells, FLOW_SIZE, dtype=np.float32)
+        flow += _grid(*flow.shape[:2])
+        expected = np.stack([_sample(plane, flow) for plane in past_logits])
+        loyalty = LOYALTY * (expected == expected.max(axis=0))
+        return logits + match * (MEMORY * (expected - logits) + loyalty.astype(np.float32))
+
+
+def _grid(height: int, width: int) -> Array:
+    return np.indices((width, height), np.float32).T
+
+
+def _sample(plane: Array, positions: Array) -> Array:
+    return cv2.remap(plane, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
+def _moved(picture: Image, flow: Array) -> Image:
+    return _sample(picture, flow + _grid(*flow.shape[:2]))

@@ -1,0 +1,64 @@
+"""From coarse logits to a full-size mask, doing fine work only along class boundaries."""
+
+import functools
+
+import cv2
+import numpy as np
+
+from robustsurg_deploy.arrays import Array, Mask, Size
+from robustsurg_deploy.framing import Box
+
+MAX_FACTOR = 24  # past this the rest is nearest-neighbour; it is reached only above 1080p
+
+
+@functools.lru_cache(maxsize=16)
+def _corner_weights(rows: int, columns: int) -> Array:
+    """4 x (rows * columns): each corner's bilinear weight at each point of a cell."""
+    down, across = ((np.arange(count) + 0.5) / count for count in (rows, columns))
+    weights = [np.outer(v, h).ravel() for v in (1 - down, down) for h in (1 - across, across)]
+    return np.array(weights, np.float32)
+
+
+def upsample_argmax(logits: Array, size: Size) -> Mask:
+    """The argmax of Kxhxw logits resized bilinearly, to within a pixel.
+
+    A cell between four logits that agree has that class throughout. In any other cell, only
+    the classes that win a corner compete.
+    """
+    classes, height, width = logits.shape
+    rows, columns = (  # even, so that the half-cell margin is whole
+        min(MAX_FACTOR, 2 * -(-full // (2 * coarse)))
+        for full, coarse in zip(size, (height, width), strict=True)
+    )
+    winners = logits.argmax(axis=0).astype(np.uint8)
+    winners = cv2.copyMakeBorder(winners, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    corners = np.stack([winners[:-1, :-1], winners[:-1, 1:], winners[1:, :-1], winners[1:, 1:]])
+    lowest, highest = corners.min(axis=0), corners.max(axis=0)
+    fine = lowest.repeat(columns, axis=1).repeat(rows, axis=0)
+
+    y, x = np.nonzero(lowest != highest)
+    top, bottom = (y - 1).clip(min=0) * width, y.clip(max=height - 1) * width
+    left, right = (x - 1).clip(min=0), x.clip(max=width - 1)
+    at = np.stack([top + left, top + right, bottom + left, bottom + right], axis=1)
+    flat, weights = logits.reshape(classes, -1), _corner_weights(rows, columns)
+
+    # einsum, not matmul: BLAS would wake threads that then fight the engine's.
+    low, high = lowest[y, x, None], highest[y, x, None]
+    lead = np.einsum("nc,cp->np", flat[high, at] - flat[low, at], weights)
+    cells = low + (high - low) * (lead > 0)
+    rivals = corners[:, y, x].T
+    if (junctions := ((rivals != low) & (rivals != high)).any(axis=1)).any():
+        rivals = rivals[junctions]
+        scores = np.einsum("nrc,cp->npr", flat[rivals[..., None], at[junctions, None]], weights)
+        cells[junctions] = np.take_along_axis(rivals, scores.argmax(axis=2), axis=1)
+    fine.reshape(height + 1, rows, width + 1, columns)[y, :, x] = cells.reshape(-1, rows, columns)
+
+    fine = fine[rows // 2 : -rows // 2, columns // 2 : -columns // 2]
+    return cv2.resize(fine, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def place_in_frame(picture: Array, box: Box, size: Size, fill: float = 0) -> Array:
+    if box.size == size:
+        return picture
+    margins = box.top, size[0] - box.bottom, box.left, size[1] - box.right
+    return cv2.copyMakeBorder(picture, *margins, cv2.BORDER_CONSTANT, value=(fill,))

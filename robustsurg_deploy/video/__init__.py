@@ -1,0 +1,1 @@
+"""Sources, decoding and encoding. Knows no model."""

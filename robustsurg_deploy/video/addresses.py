@@ -1,0 +1,68 @@
+"""Names of cameras and network streams, and how FFmpeg opens each."""
+
+import re
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+import av
+
+from robustsurg_deploy.errors import InputError
+
+SCHEMES = ("rtsp", "rtsps", "rtmp", "udp", "rtp", "tcp", "srt", "http", "https")
+NETWORK_OPTIONS = {
+    "protocol_whitelist": ",".join([*SCHEMES, "tls", "crypto"]),
+    "rtsp_transport": "tcp",
+    "overrun_nonfatal": "1",
+    "analyzeduration": "500000",  # microseconds spent probing, which is all lag
+}
+
+
+def without_secrets(url: str) -> str:
+    """Scheme, host and port only: passwords and keys also hide in paths and queries."""
+    scheme, _, rest = url.partition("://")
+    authority = re.split(r"[/?#]", rest)[0]
+    if "@" in rest:  # a password may itself hold a slash or an @
+        after = re.split(r"[/?#]", rest.rpartition("@")[2])[0]
+        authority = after if "@" in authority or ":" in authority else authority
+    return f"{scheme}://{authority}"
+
+
+@dataclass(frozen=True)
+class Address:
+    name: str  # safe to print
+    target: str = field(repr=False)
+    driver: str | None = None  # FFmpeg's capture format, for a camera
+
+    def open(self, timeout: float) -> Any:
+        options = {} if self.driver else dict(NETWORK_OPTIONS)
+        return av.open(
+            self.target,
+            format=self.driver,
+            container_options=options,
+            timeout=timeout,
+            metadata_errors="ignore",
+        )
+
+
+def parse_address(text: str) -> Address | None:
+    """None if the text names neither a URL nor a camera."""
+    if match := re.match(r"([a-zA-Z][\w+.-]+)://", text):
+        if match[1].lower() not in SCHEMES:
+            raise InputError(f"{match[0]} is not supported; use a file, or {', '.join(SCHEMES)}")
+        return Address(without_secrets(text), match[1].lower() + text[match.end(1) :])
+    if not (match := re.fullmatch(r"camera:(.+)|(/dev/video\d+|/dev/v4l/.+)", text)):
+        return None
+    device = match[1] or match[2]
+    if sys.platform == "darwin":
+        return Address(text, f"{device}:none", "avfoundation")
+    if sys.platform == "win32":
+        return Address(text, f"video={device}", "dshow")
+    return Address(text, f"/dev/video{device}" if device.isdecimal() else device, "v4l2")
+
+
+def cause_of(error: Exception) -> str:
+    """FFmpeg's own messages quote the URL, credentials and all."""
+    if isinstance(error, av.ExitError | TimeoutError):
+        return "timed out"
+    return str(getattr(error, "strerror", None) or error)

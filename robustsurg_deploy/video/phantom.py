@@ -1,0 +1,148 @@
+"""A drawn operation with known masks, for demos and tests. It says nothing about accuracy."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+import yaml
+
+from robustsurg_deploy.arrays import Array, Image, Mask, Size
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Span, SpanFilter, count_in_span
+
+LABEL = "Synthetic phantom"
+CLASSES = ("background", "abdominal_wall", "liver", "fat", "gallbladder", "grasper", "hook")
+SIZE = (480, 854)
+SECONDS = 8
+SCENE = 720  # the side of the drawn anatomy, which the scope drifts over
+
+
+class Phantom:
+    """The anatomy is drawn once from the seed; each frame adds camera motion and instruments."""
+
+    def __init__(self, seed: int = 0, size: Size = SIZE) -> None:
+        self._random, self._size = np.random.default_rng(seed), size
+        self._phase = self._random.uniform(0, 6)
+        self._scene, self._labels = self._draw_anatomy()
+        rows, columns = np.indices(size, np.float32)
+        radius = np.hypot(rows - size[0] / 2, columns - size[1] / 2) / (0.68 * size[0])
+        self._inside = (radius < 1).astype(np.uint8)
+        light = (1.05 - 0.5 * radius**2) * np.clip((1 - radius) * 80, 0, 1)
+        self._light = cv2.merge([(240 * light.clip(0, 1.05)).astype(np.uint8)] * 3)
+
+    def _noise(self, cells: int) -> Array:
+        coarse = self._random.normal(size=(cells, cells)).astype(np.float32)
+        return cv2.resize(coarse, (SCENE, SCENE), interpolation=cv2.INTER_CUBIC)
+
+    def _draw_anatomy(self) -> tuple[Image, Mask]:
+        y, x = np.indices((SCENE, SCENE), np.float32) / SCENE
+        y, x = y + 0.012 * self._noise(7), x + 0.012 * self._noise(7)
+        along, across = (y - 0.47) - 0.45 * (x - 0.5), (x - 0.5) + 0.25 * (y - 0.47)
+        gallbladder = (along / 0.2) ** 2 + ((across - 0.03) / (0.105 - 0.16 * along)) ** 2 < 1
+        fat = y > 0.64 - 0.1 * x + 0.008 * self._noise(24)
+        organs = [  # region, colour, coarse and fine mottling, vessels, sheen
+            ("abdominal_wall", y > -1, (170, 112, 104), 0.05, 0.03, 0.35, 0),
+            (
+                "liver",
+                y > 0.33 - 0.5 * (x - 0.3) + 0.9 * (x - 0.55) ** 2,
+                (112, 48, 58),
+                0.05,
+                0.02,
+                0,
+                1,
+            ),
+            ("gallbladder", gallbladder, (205, 190, 185), 0.04, 0.02, 0.5, 1),
+            ("fat", fat, (235, 165, 72), 0.05, 0.05, 0.45, 2),
+        ]
+        scene, labels = np.zeros((SCENE, SCENE, 3), np.float32), np.zeros((SCENE, SCENE), np.uint8)
+        for name, region, colour, coarse, fine, vessels, sheen in organs:
+            depth = cv2.GaussianBlur(region.astype(np.float32), (0, 0), 16)
+            scene *= 1 - 0.8 * depth[..., None]  # the shadow it casts
+            shade = (0.2 + 0.8 * depth) * (1 + coarse * self._noise(12) + fine * self._noise(60))
+            vessel = vessels * np.exp(-((self._noise(16) + 0.2 * self._noise(70)) ** 2) / 0.004)
+            vessel *= (0.5 + 0.5 * self._noise(9)).clip(0, 1)
+            glint = sheen * 300 * (self._noise(190) + self._noise(8) - 3.6).clip(0)
+            tissue = shade[..., None] * colour * (1 - vessel[..., None] * (0.3, 1, 0.8))
+            scene[region] = (tissue + glint[..., None])[region]
+            labels[region] = CLASSES.index(name)
+        return cv2.GaussianBlur(scene, (0, 0), 0.9).clip(0, 255).astype(np.uint8), labels
+
+    def draw(self, time: float) -> tuple[Image, Mask]:
+        """The frame at a time in seconds, and its mask of ids into CLASSES."""
+        height, width = self._size
+        beat = time + self._phase
+        centre = SCENE / 2 + 22 * np.sin(0.7 * beat), SCENE / 2 + 14 * np.sin(0.9 * beat + 1)
+        zoom = height / SCENE * (1.62 + 0.06 * np.sin(0.5 * beat))
+        view = cv2.getRotationMatrix2D(centre, 5 * np.sin(0.4 * beat), zoom)
+        view[:, 2] += np.array([width / 2, height / 2]) - centre
+        image, mask = (
+            cv2.warpAffine(
+                source, view, (width, height), flags=flags, borderMode=cv2.BORDER_REFLECT
+            )
+            for source, flags in [
+                (self._scene, cv2.INTER_LINEAR),
+                (self._labels, cv2.INTER_NEAREST),
+            ]
+        )
+        middle = np.array([width / 2, height / 2])
+        grasper_tip = -0.1 + 0.04 * np.sin(1.3 * beat), -0.2 + 0.04 * np.cos(beat)
+        hook_tip = 0.2 + 0.12 * np.sin(1.1 * beat), 0.12 + 0.09 * np.sin(1.7 * beat)
+        for name, port, tip in (
+            ("grasper", (-0.9, -0.3), grasper_tip),
+            ("hook", (0.9, 0.35), hook_tip),
+        ):
+            ends = middle + height * np.array([port, tip])
+            _draw_instrument(image, mask, name, ends[0], ends[1], 0.055 * height)
+        return cv2.multiply(image, self._light, scale=1 / 240), mask * self._inside
+
+
+def _draw_instrument(
+    image: Image, mask: Mask, name: str, port: Array, tip: Array, radius: float
+) -> None:
+    along = tip - port
+    across = np.array([-along[1], along[0]]) / np.linalg.norm(along) * radius
+    head = (225, 220, 210) if name == "hook" else (150, 145, 145)
+    # Each part runs between two shares of the length, with a half-width at either end.
+    parts = [(0, 0.78, 1.25, 0.75, (78, 78, 84)), (0.78, 1, 0.75, 0.25, head)]
+    for start, stop, wide, narrow, colour in parts:
+        for band in np.linspace(1, 0.15, 8):  # narrower and lighter, as on a cylinder
+            corners = [
+                port + share * along + side * band * half * across
+                for share, half, side in [
+                    (start, wide, 1), (stop, narrow, 1), (stop, narrow, -1), (start, wide, -1)
+                ]
+            ]  # fmt: skip
+            points = np.round(corners).astype(np.int32)
+            lit = [channel * (1.15 - 0.65 * band**2) for channel in colour]
+            cv2.fillConvexPoly(image, points, lit, cv2.LINE_AA)
+            cv2.fillConvexPoly(mask, points, (CLASSES.index(name),))
+
+
+class PhantomSource:
+    name, rate, is_live = LABEL, DEFAULT_RATE, False
+
+    def __init__(self, span: Span | None = None, seconds: float = SECONDS) -> None:
+        self._span, self._seconds, self.dropped = span or Span(), seconds, 0
+        self.frame_count = count_in_span(self._span, self.rate, seconds)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        phantom, wanted = Phantom(), SpanFilter(self._span)
+        for index in range(round(self._seconds * self.rate)):
+            time = float(index / self.rate)
+            if not wanted.is_past(time) and wanted.takes(time):
+                duration = wanted.shown_for(float(1 / self.rate))
+                yield Frame(index, time, duration, phantom.draw(time)[0])
+
+
+def write_phantom_dataset(root: Path, videos: int = 4, frames: int = 8, size: Size = SIZE) -> None:
+    """images/, masks/ and classes.yaml, with one anatomy a video."""
+    for folder in "images", "masks":
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    for video in range(videos):
+        phantom = Phantom(video, size)
+        for index in range(frames):
+            for folder, pixels in zip(("images", "masks"), phantom.draw(0.8 * index), strict=True):
+                PIL.Image.fromarray(pixels).save(root / folder / f"phantom{video}_{index}.png")
+    classes = {"name": LABEL, "classes": {name: value for value, name in enumerate(CLASSES)}}
+    (root / "classes.yaml").write_text(yaml.safe_dump(classes, sort_keys=False), "utf-8")

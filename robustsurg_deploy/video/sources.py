@@ -1,0 +1,57 @@
+"""Choose the kind of source for what a user named."""
+
+import functools
+from pathlib import Path
+
+import av
+
+from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.files import IMAGE_SUFFIXES, find_files
+from robustsurg_deploy.video.addresses import Address, cause_of, parse_address
+from robustsurg_deploy.video.feeds import Patience, reconnecting_feed
+from robustsurg_deploy.video.file_source import FileSource, open_container
+from robustsurg_deploy.video.frame import Source, Span
+from robustsurg_deploy.video.image_source import ImageSource
+from robustsurg_deploy.video.live import LiveSource, at_own_pace
+
+
+def open_source(
+    source: str | Path | int,
+    span: Span | None = None,
+    live: bool = False,
+    patience: Patience | None = None,
+) -> Source:
+    """A video, an image, a folder of frames, a URL or a camera.
+
+    `live` plays a recording at its own pace, dropping the frames that are not taken in time.
+    """
+    span, text = span or Span(), str(source)
+    is_number = text.isdecimal() and (isinstance(source, int) or not Path(text).exists())
+    address = parse_address(f"camera:{text}" if is_number else text)
+    opened = _open_address(address, span, patience or Patience()) if address else None
+    opened = opened or _open_path(Path(text), span)
+    return at_own_pace(opened) if live and not opened.is_live else opened
+
+
+def _open_address(address: Address, span: Span, patience: Patience) -> Source:
+    if address.target.startswith("http"):  # may be a recording on a web server, not a feed
+        try:
+            with address.open(patience.timeout) as container:
+                has_an_end = container.duration is not None
+        except (av.FFmpegError, OSError) as error:
+            raise InputError(f"{address.name}: no video received ({cause_of(error)})") from None
+        if has_an_end:
+            return FileSource(address.name, lambda: address.open(patience.timeout), span)
+    return LiveSource(address.name, functools.partial(reconnecting_feed, address, patience), span)
+
+
+def _open_path(path: Path, span: Span) -> Source:
+    if path.is_dir():
+        if not (images := find_files(path, IMAGE_SUFFIXES)):
+            raise InputError(f"{path}: the folder has no images or videos")
+        return ImageSource(str(path), images, span)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return ImageSource(str(path), [path], span)
+    return FileSource(str(path), lambda: open_container(path), span)
