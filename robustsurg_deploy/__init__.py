@@ -7,16 +7,32 @@ from robustsurg_deploy.errors import RobustSurgError
 from robustsurg_deploy.privacy import disable_telemetry
 
 if TYPE_CHECKING:
+    from robustsurg_deploy.runtime.classifier import Classifier
+    from robustsurg_deploy.runtime.overlay import Overlay, OverlayStyle
     from robustsurg_deploy.runtime.result import Result
     from robustsurg_deploy.runtime.segmenter import Segmenter
 
 __version__ = "0.1.0"
-__all__ = ["Result", "RobustSurgError", "Segmenter", "__version__"]
+__all__ = [
+    "Classifier",
+    "Overlay",
+    "OverlayStyle",
+    "Result",
+    "RobustSurgError",
+    "Segmenter",
+    "__version__",
+]
 
 disable_telemetry()
 
 # Loaded on first use, so that `--help` is quick and training does not pull in the runtime.
-_MODULE_OF = {"Result": "runtime.result", "Segmenter": "runtime.segmenter"}
+_MODULE_OF = {
+    "Classifier": "runtime.classifier",
+    "Overlay": "runtime.overlay",
+    "OverlayStyle": "runtime.overlay",
+    "Result": "runtime.result",
+    "Segmenter": "runtime.segmenter",
+}
 
 
 def __getattr__(name: str) -> Any:

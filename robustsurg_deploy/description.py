@@ -16,6 +16,7 @@ Method = Literal["baseline", "ibn", "robustnet", "snr", "robustsurg"]
 Backbone = Literal[
     "resnet50", "mobilenet_v2", "shufflenet_v2", "lite", "dinov2_small", "dinov2_base"
 ]
+StyleMixing = Literal["mixstyle", "dsu", "csu"]
 Precision = Literal["fp32", "fp16", "int8"]
 Task = Literal["segmentation", "classification"]
 Byte = Annotated[int, Field(ge=0, le=255)]
@@ -65,6 +66,13 @@ class SegmentationArchitecture(Strict):
         return "affine" if self.method == "ibn" and place in self.norm_places else None
 
 
+class ClassificationArchitecture(Strict):
+    backbone: Literal["resnet18"] = "resnet18"
+    disentangle: bool = True  # split the stem into structure and style
+    reconstruction_size: Annotated[int, Field(ge=4, le=MAX_INPUT_SIDE)] | None = 48
+    style_mixing: StyleMixing | None = None
+
+
 class FamiliarityStatistics(Strict):
     """A low-rank Gaussian over one slice of the network's `statistics` output."""
 
@@ -82,10 +90,12 @@ class ModelDescription(Strict):
     task: Task = "segmentation"
     classes: tuple[ClassInfo, ...] = Field(min_length=2, max_length=200)
     input_size: tuple[Side, Side]  # height, width
-    mean: tuple[float, float, float] = IMAGENET_MEAN  # of RGB in 0..1; applied inside the graph
+    mean: tuple[float, float, float] = (
+        IMAGENET_MEAN  # of RGB in 0..1; a classifier uses each image's own
+    )
     std: tuple[float, float, float] = IMAGENET_STD
     framing: bool = True  # crop to the scope's picture before resizing
-    architecture: SegmentationArchitecture
+    architecture: SegmentationArchitecture | ClassificationArchitecture
     trained: bool = True
     training_data: tuple[str, ...] = ()
     licence: str = "not stated"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import PIL.Image
@@ -18,6 +18,7 @@ from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.errors import InputError, one_line
 
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"})
+IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
 MAX_FRAME_SIDE = 8192
 MAX_FRAME_PIXELS = 8192 * 4320
 
@@ -25,6 +26,15 @@ MAX_FRAME_PIXELS = 8192 * 4320
 def check_frame_size(height: int, width: int, source: object) -> None:
     if max(height, width) > MAX_FRAME_SIDE or height * width > MAX_FRAME_PIXELS:
         raise InputError(f"{source}: {width}x{height} is past the frame size limit of 8192x4320")
+
+
+def as_rgb(given: object) -> Image:
+    """What a caller passed as a frame, checked."""
+    rgb = np.asarray(given)
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
+        raise InputError(f"expected an HxWx3 uint8 RGB array, not {rgb.dtype} {rgb.shape}")
+    check_frame_size(rgb.shape[0], rgb.shape[1], "frame")
+    return rgb
 
 
 def natural_key(path: Path) -> list[tuple[int, str]]:
@@ -43,22 +53,22 @@ def find_files(folder: Path, suffixes: frozenset[str], recursive: bool = False) 
     return sorted(found, key=natural_key)
 
 
-def open_picture(path: Path) -> PIL.Image.Image:
+def open_picture(file: Path | BinaryIO, name: str | None = None) -> PIL.Image.Image:
     """The decoded picture, turned upright, in the mode it was saved in."""
     try:
-        with PIL.Image.open(path) as picture:
-            check_frame_size(picture.height, picture.width, path)
+        with PIL.Image.open(file, formats=IMAGE_FORMATS) as picture:
+            check_frame_size(picture.height, picture.width, name or file)
             return PIL.ImageOps.exif_transpose(picture)
     except InputError:
         raise
     except PIL.UnidentifiedImageError:
-        raise InputError(f"{path}: not an image") from None
+        raise InputError(f"{name or file}: not an image") from None
     except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: unreadable image ({one_line(error)})") from None
+        raise InputError(f"{name or file}: unreadable image ({one_line(error)})") from None
 
 
-def read_image(path: Path) -> Image:
-    picture = open_picture(path)
+def read_image(file: Path | BinaryIO, name: str | None = None) -> Image:
+    picture = open_picture(file, name)
     if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it
         picture = PIL.Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     return np.array(picture.convert("RGB"))

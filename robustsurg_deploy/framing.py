@@ -10,7 +10,7 @@ from robustsurg_deploy.arrays import Array, Image, Size
 PROBE_SIDE = 160  # borders are found on a grid of about this many points along the longer side
 MAX_BLACK_LEVEL = 24  # limited-range video read as full range puts black at 16
 ABOVE_BLACK = 8
-MIN_LIT_SHARE = 0.08  # of a row or column; less is a caption or noise
+MIN_LIT_SHARE = 0.08  # of the fullest row or column; less is a caption or noise
 MIN_SIDE_SHARE = 0.25  # a smaller picture is a dark scene, not a scope
 
 
@@ -39,22 +39,34 @@ def find_picture(frame: Image) -> Box:
     height, width = frame.shape[:2]
     step = max(1, max(height, width) // PROBE_SIDE)
     grid = (max(1, width // step), max(1, height // step))
-    red, green, blue = cv2.split(cv2.resize(frame, grid, interpolation=cv2.INTER_NEAREST))
-    brightness = cv2.medianBlur(cv2.max(cv2.max(red, green), blue), 3)
-    corners = sorted(int(brightness[row, column]) for row in (0, -1) for column in (0, -1))
-    lit = brightness > min(corners[1], MAX_BLACK_LEVEL) + ABOVE_BLACK
-    left, right = _lit_span(lit.mean(axis=0), width)
-    top, bottom = _lit_span(lit.mean(axis=1), height)
+    probes = cv2.resize(frame, grid, interpolation=cv2.INTER_NEAREST)
+    brightness = cv2.medianBlur(_brightness(probes), 3)
+    border = sorted(int(brightness[row, column]) for row in (0, -1) for column in (0, -1))[1]
+    level = ABOVE_BLACK + (border if border <= MAX_BLACK_LEVEL else 0)
+    lit = brightness > level
+    left, right = _lit_span(lit.sum(axis=0), frame[::step].swapaxes(0, 1), level)
+    top, bottom = _lit_span(lit.sum(axis=1), frame[:, ::step], level)
     return Box(top, left, bottom, right)
 
 
-def _lit_span(lit_share: Array, length: int) -> tuple[int, int]:
-    lit = np.flatnonzero(lit_share > MIN_LIT_SHARE)
-    count = len(lit_share)
+def _brightness(pixels: Image) -> Array:
+    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+
+
+def _lit_span(lit_probes: Array, lines: Image, level: int) -> tuple[int, int]:
+    """The first and last lit line: roughly from the probes' counts, then to the pixel."""
+    length, count, least = len(lines), len(lit_probes), MIN_LIT_SHARE * lit_probes.max()
+    lit = np.flatnonzero(lit_probes > least)
     if len(lit) < MIN_SIDE_SHARE * count:
         return 0, length
-    # The true edge lies between the last dark probe and the first lit one.
-    return max(0, int(lit[0]) - 1) * length // count, (int(lit[-1]) + 1) * length // count
+
+    def dark_lines(margin: Image) -> int:
+        return int(((_brightness(margin) > level).sum(axis=1) > least).argmax())
+
+    reach = length // count + 2
+    start, stop = max(0, int(lit[0]) - 1) * length // count, (int(lit[-1]) + 1) * length // count
+    start += dark_lines(lines[start : start + reach])
+    return start, stop - dark_lines(lines[start:stop][::-1][:reach])
 
 
 class SteadyFraming:

@@ -16,7 +16,11 @@ def frame_inputs(frame: Image, box: Box) -> dict[str, Array]:
     """The frame, and the box as (x, y) in coordinates that run from -1 to 1 across the frame."""
     extent = np.array(frame.shape[1::-1], np.float32)
     centre = np.array([box.left + box.right, box.top + box.bottom], np.float32) / extent - 1
-    return {"frame": frame[None], "scale": np.float32(box.size[::-1]) / extent, "centre": centre}
+    return {
+        "frame": frame[None],
+        "scale": np.array(box.size[::-1], np.float32) / extent,
+        "centre": centre,
+    }
 
 
 def grid_parts(size: Size) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from robustsurg_deploy.backends.model_file import read_description
 from robustsurg_deploy.backends.protocol import Backend
 from robustsurg_deploy.description import Task
 from robustsurg_deploy.errors import (
@@ -62,13 +63,12 @@ def locate(model: str | Path, backend: str) -> Path:
 def load_backend(model: str | Path, name: str = "auto", task: Task | None = None) -> Backend:
     """A back end named here runs or raises; only "auto" moves on to another."""
     path = locate(model, name)
-    backend = _load_fastest(path) if name == "auto" else _load(name, path)
-    actual = backend.description.task
+    actual = read_description(path).task
     if task not in (None, actual):
         raise InputError(
             f"{model}: is a {actual} model, not a {task} one; use {COMMAND_FOR[actual]}"
         )
-    return backend
+    return _load_fastest(path) if name == "auto" else _load(name, path)
 
 
 def _load_fastest(path: Path) -> Backend:

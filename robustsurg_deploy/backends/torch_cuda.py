@@ -91,7 +91,8 @@ class TorchCudaBackend(GpuBackend):
 
     def _whole_frame(self, frame: Tensor, scale: Tensor, centre: Tensor) -> dict[str, Tensor]:
         outputs = self._network(self._cut(frame, scale, centre, self.description.input_size))
-        return outputs | {"mask": self._place(outputs["logits"], scale, centre, frame.shape[1:3])}
+        size = frame.shape[1], frame.shape[2]
+        return outputs | {"mask": self._place(outputs["logits"], scale, centre, size)}
 
     def build(self, example: Inputs) -> CapturedProgram:
         if "image" in example:

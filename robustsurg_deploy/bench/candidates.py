@@ -28,8 +28,8 @@ class Candidate:
 def plan(
     models: Sequence[str],
     backends: Sequence[str],
-    precisions: Sequence[str],
-    sizes: Sequence[Size],
+    precisions: Sequence[str | None],
+    sizes: Sequence[Size | None],
     frames: Sequence[Image],
     folder: Path,
 ) -> list[Candidate]:

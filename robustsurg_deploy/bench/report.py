@@ -6,6 +6,7 @@ from robustsurg_deploy.bench.run import Report
 from robustsurg_deploy.console import print_table
 
 COLUMNS = ("p50", "p95", "p99", "max")
+ANSWER = {"segmentation": "mask", "classification": "label"}
 PROFILE_ROWS = 15
 
 
@@ -24,7 +25,7 @@ def print_report(report: Report) -> None:
     for result in report["results"]:
         backend = result["backend"]
         timings = result["stages"] | {
-            "frame to mask": result["frame_to_mask"],
+            f"frame to {ANSWER[result['task']]}": result["frame_to_mask"],
             f"  paced at {report['pace'] or 0:g} fps": result["paced"],
             "frame age, live": result.get("frame_age"),
         }

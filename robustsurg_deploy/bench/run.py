@@ -14,14 +14,13 @@ from robustsurg_deploy.arrays import Array, Image, Size
 from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.bench.candidates import Candidate, plan
 from robustsurg_deploy.bench.subject import Subject, measure_start_up
-from robustsurg_deploy.bench.timing import StageClock, interleave, percentiles
+from robustsurg_deploy.bench.timing import BUDGET_MS, StageClock, interleave, percentiles
 from robustsurg_deploy.errors import MissingExtraError
 from robustsurg_deploy.framing import fit_to_input
 from robustsurg_deploy.video.phantom import LABEL, Phantom
 from robustsurg_deploy.weights import is_checkpoint
 
 Report = dict[str, Any]
-BUDGET_MS = 12.0
 AGREEMENT_FRAMES = 4
 PHANTOM_FRAMES = 24
 
@@ -125,6 +124,7 @@ def _describe(candidate: Candidate, subject: Subject) -> Report:
         parameters, gmac = folded.count_work(description.input_size)
     return {
         "model": candidate.model,
+        "task": description.task,
         "trained": description.trained,
         "input_size": description.input_size,
         "file_precision": description.precision,
@@ -154,13 +154,13 @@ def _agreement(subject: Subject, frames: list[Image], expected: list[Array] | No
 def _time_video_stages(
     subjects: list[Subject], results: list[Report], frames: list[Image], options: Options
 ) -> dict[str, list[float]]:
-    if find_spec("av") is None:
+    if find_spec("av") is None or subjects[0].segmenter is None:
         return {}
     from robustsurg_deploy.bench import video_stages
     from robustsurg_deploy.video.sources import open_source
 
     for subject, result in zip(subjects, results, strict=True):
-        if options.video and (source := open_source(options.video)).is_live:
+        if subject.segmenter and options.video and (source := open_source(options.video)).is_live:
             ages = video_stages.frame_ages(subject.segmenter, source, options.frames)
             result["frame_age"] = percentiles(ages) | {"dropped": source.dropped}
     return video_stages.time_outputs(subjects[0].segmenter, frames, options.frames)

@@ -10,19 +10,27 @@ import numpy as np
 import psutil
 
 from robustsurg_deploy.arrays import Array, Image
+from robustsurg_deploy.backends.model_file import read_description
 from robustsurg_deploy.bench.timing import StageClock
 from robustsurg_deploy.errors import BackendError
+from robustsurg_deploy.runtime.classifier import Classifier
 from robustsurg_deploy.runtime.segmenter import Segmenter
 
 
 class Subject:
+    """A segmenter or a classifier; `segmenter` is None for the second."""
+
     def __init__(self, path: Path, backend: str) -> None:
-        self.segmenter = Segmenter(path, backend)
-        self.engine = self.segmenter.engine
+        is_segmenter = read_description(path).task == "segmentation"
+        self._model = Segmenter(path, backend) if is_segmenter else Classifier(path, backend)
+        self.segmenter = self._model if isinstance(self._model, Segmenter) else None
+        self.engine = self._model.engine
 
     def answer(self, frame: Image, clock: StageClock | None = None) -> Array:
-        """The mask."""
-        return self.segmenter(frame, (clock or StageClock()).lap).mask
+        """The mask, or the class id."""
+        if isinstance(self._model, Classifier):
+            return np.asarray(self._model(frame).probabilities.argmax())
+        return self._model(frame, (clock or StageClock()).lap).mask
 
 
 def peak_memory_mb() -> float:

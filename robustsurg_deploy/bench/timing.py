@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 Key = TypeVar("Key")
+BUDGET_MS = 12.0  # the paper's, for one frame
 BLOCK = 10  # calls before the next contender's turn
 WARM_UP = 10
 WARM_UP_LIMIT_S = 3

@@ -30,7 +30,8 @@ def bench(
 ) -> None:
     """Measure latency; several models, back ends, precisions or sizes take turns in one run."""
     from robustsurg_deploy.bench.report import label, plot_latency, print_report
-    from robustsurg_deploy.bench.run import BUDGET_MS, Options, missed_budget, run_benchmark
+    from robustsurg_deploy.bench.run import Options, missed_budget, run_benchmark
+    from robustsurg_deploy.bench.timing import BUDGET_MS
     from robustsurg_deploy.files import write_json
 
     if budget_ms is not None and not 0 < budget_ms < 1e9:

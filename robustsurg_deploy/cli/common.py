@@ -4,6 +4,7 @@ import functools
 import re
 import signal
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -22,6 +23,7 @@ BackendName = Annotated[
 Framing = Annotated[
     bool | None, typer.Option(help="Crop away black borders. Default: as the model was trained.")
 ]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace finished outputs.")]
 Classes = Annotated[
     str | None, typer.Option(help="The data's class file, or a built-in one's name.")
 ]
@@ -63,6 +65,11 @@ def as_program(command: Callable[..., None]) -> typer.Typer:
     app = new_app()
     app.command()(guarded(command))
     return app
+
+
+def refuse_existing(path: Path | None, overwrite: bool) -> None:
+    if path and path.exists() and not overwrite:
+        raise InputError(f"{path}: already exists; pass --overwrite to replace it")
 
 
 def parse_size(text: str) -> Size:

@@ -1,34 +1,62 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from robustsurg_deploy.cli.common import BackendName, Classes, Model, as_program, parse_list
+from robustsurg_deploy.cli.common import BackendName, Classes, Framing, as_program, parse_list
+from robustsurg_deploy.errors import require_extra
+from robustsurg_deploy.weights import is_checkpoint
+
+RESULTS_VERSION = 1
+PICTURED_FRAMES = 4
 
 
 def evaluate(
-    data: Annotated[Path, typer.Option(help="A dataset's folder.")],
-    model: Model = "lite",
-    split: Annotated[str | None, typer.Option(help="train, val or test. Default: all.")] = None,
-    videos: Annotated[str | None, typer.Option(help="Only these, as in 17,52.")] = None,
+    data: Annotated[list[Path], Option(help="A dataset's folder. Repeatable.")],
+    model: Annotated[
+        list[str] | None, Option(help="A path or lite. Repeat it to compare with the first.")
+    ] = None,
+    split: Annotated[str | None, Option(help="train, val or test. Default: all frames.")] = None,
+    videos: Annotated[str | None, Option(help="Only these, as in 17,52.")] = None,
     classes: Classes = None,
     backend: BackendName = "auto",
-    json: Annotated[Path | None, typer.Option(help="Write the scores here.")] = None,
+    framing: Framing = None,
+    sweep: Annotated[bool, Option("--sweep", help="Also score spoilt frames.")] = False,
+    json: Annotated[Path | None, Option(help="Write the scores here.")] = None,
+    report: Annotated[Path | None, Option(help="A folder for plots and pictures.")] = None,
 ) -> None:
-    """Score a model's full-size masks against a dataset's labels."""
+    """Score models' full-size masks against datasets' labels."""
+    from robustsurg_deploy.evaluation.comparison import evaluate_all
     from robustsurg_deploy.evaluation.datasets import open_dataset
-    from robustsurg_deploy.evaluation.scoring import score, summarise
-    from robustsurg_deploy.evaluation.tables import print_summary
-    from robustsurg_deploy.files import write_json
+    from robustsurg_deploy.evaluation.tables import print_comparison, print_summary
+    from robustsurg_deploy.files import read_image, write_json
     from robustsurg_deploy.runtime.segmenter import Segmenter
 
-    dataset = open_dataset(data, classes).subset(split, parse_list(videos))
-    segmenter = Segmenter(model, backend)
-    summary = {"model": model, "data": str(data), "backend": str(segmenter.backend)}
-    summary |= summarise(score(segmenter, dataset))
-    print_summary(summary)
-    if json:
-        write_json(json, summary)
+    if report or len(model or ()) > 1:
+        require_extra("plots", "Comparing models or drawing a report")
+    datasets = []
+    for dataset in (open_dataset(folder, classes) for folder in data):
+        is_whole = len(data) > 1 and not any(sample.split for sample in dataset.samples)
+        datasets.append(dataset.subset(None if is_whole else split, parse_list(videos)))
+    models = {name: Segmenter(name, backend, framing) for name in model or ["lite"]}
+    groups = evaluate_all(models, datasets, sweep)
+    summaries = [evaluation.summary for group in groups for evaluation in group]
+    for summary in summaries:
+        print_summary(summary)
+    print_comparison(summaries)
+    content = summaries[0] if len(summaries) == 1 else {"results": summaries}
+    for path in filter(None, [json, report and report / "scores.json"]):
+        write_json(path, {"format_version": RESULTS_VERSION} | content)
+    if report:
+        from robustsurg_deploy.evaluation.plots import write_plots
+
+        write_plots(groups, report)
+        if checkpoints := [m.model_path for m in models.values() if is_checkpoint(m.model_path)]:
+            require_extra("train", "Picturing features")
+            from robustsurg_deploy.training.pictures import write_feature_pictures
+
+            samples = datasets[0].samples[:: -(-len(datasets[0].samples) // PICTURED_FRAMES)]
+            write_feature_pictures(checkpoints, [read_image(s.image) for s in samples], report)
 
 
 main = as_program(evaluate)

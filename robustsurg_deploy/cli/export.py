@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from robustsurg_deploy.cli.common import as_program, parse_size
+from robustsurg_deploy.cli.common import Overwrite, as_program, parse_size, refuse_existing
 from robustsurg_deploy.errors import InputError, require_extra
 from robustsurg_deploy.weights import is_checkpoint, resolve_model
 
@@ -25,7 +25,7 @@ def export(
     calibrate: Annotated[
         Path | None, typer.Option(help="Real frames: a dataset, a folder or a video.")
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Fold a checkpoint and write it as one verified ONNX file."""
     require_extra("export", "Exporting")
@@ -34,8 +34,7 @@ def export(
     out = out or Path(f"{checkpoint.stem}.{precision}.onnx")
     if out.is_file() and is_checkpoint(out):
         raise InputError(f"{out}: is a checkpoint; choose another output")
-    if out.exists() and not overwrite:
-        raise InputError(f"{out}: already exists; pass --overwrite to replace it")
+    refuse_existing(out, overwrite)
     input_size = parse_size(size) if size else None
     from robustsurg_deploy.export.model_file import export_model
 

@@ -1,14 +1,19 @@
 """`robustsurg COMMAND`, the same as `robustsurg-COMMAND`."""
 
-from robustsurg_deploy.cli import bench, evaluate, export, segment, train
+from collections.abc import Callable
+
+from robustsurg_deploy.cli import app, bench, classify, evaluate, export, protocol, segment, train
 from robustsurg_deploy.cli.common import guarded, new_app
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "segment": segment.segment,
     "export": export.export,
     "bench": bench.bench,
     "train": train.train,
     "eval": evaluate.evaluate,
+    "classify": classify.classify,
+    "protocol": protocol.protocol,
+    "app": app.app,
 }
 
 main = new_app()

@@ -4,7 +4,14 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from robustsurg_deploy.cli.common import BackendName, Framing, Model, as_program, parse_list
+from robustsurg_deploy.cli.common import (
+    BackendName,
+    Framing,
+    Model,
+    Overwrite,
+    as_program,
+    parse_list,
+)
 from robustsurg_deploy.cli.common import parse_time as seconds
 from robustsurg_deploy.errors import InputError
 
@@ -22,7 +29,7 @@ def segment(
     model: Model = "lite",
     backend: BackendName = "auto",
     demo: Annotated[bool, Option("--demo", help="Run on a synthetic clip.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace finished outputs.")] = False,
+    overwrite: Overwrite = False,
     start: Annotated[str, Option(help="Seconds, or H:MM:SS.")] = "0",
     end: Annotated[str | None, Option(help="Seconds, or H:MM:SS.")] = None,
     fps: Annotated[float | None, Option(help="Take at most this many frames a second.")] = None,

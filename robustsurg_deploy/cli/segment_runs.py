@@ -52,10 +52,10 @@ def run_many(inputs: Sequence[str], batch: Batch, ray_address: str | None) -> No
         raise InputError(f"{overlay}: with several inputs or --ray, -o names a folder")
     overlay = overlay or (None if masks or report else Path("overlays"))
     # Absolute paths, since workers on a cluster start elsewhere.
-    folders = Outputs(*(path and path.resolve() for path in (overlay, masks, report)))
+    overlay, masks, report = (path and path.resolve() for path in (overlay, masks, report))
     model = batch.choice.model
     choice = replace(batch.choice, model=model if model in BUNDLED else str(Path(model).resolve()))
-    batch = Batch(choice, replace(folders, overwrite=overwrite), batch.settings)
+    batch = Batch(choice, Outputs(overlay, masks, report, overwrite), batch.settings)
     recordings = archive.list_recordings(inputs)
     # Faults of the model or the settings would fail every file, so they stop the run here.
     checked = replace(choice, backend="auto") if ray_address else choice

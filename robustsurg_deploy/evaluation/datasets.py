@@ -15,6 +15,7 @@ SPLITS |= {"validation": "val", "test": "test", "testing": "test"}
 # EndoViT's split; every other video is for training.
 CHOLECSEG8K_SPLITS = {"video17": "val", "video52": "val", "video12": "test", "video27": "test"}
 CHOLECSEG8K_MASK = "_watershed_mask"
+FOLDER_KINDS = {"images": "images", "img": "images", "masks": "masks", "labels": "masks"}
 CLASS_FILES = ("classes.yaml", "classes.yml")
 LABEL_SET_BY_FOLDER = {
     "endoscapes": "endoscapes",
@@ -120,7 +121,8 @@ def training_images(root: Path) -> list[Path]:
         splits = {SPLITS.get(name) for name in folders}
         if path.stem.endswith("_endo"):
             splits.add(_cholecseg8k_origin(path)[1])
-        if not ("masks" in folders or path.stem.endswith("_mask") or splits & {"val", "test"}):
+        is_mask = "masks" in map(FOLDER_KINDS.get, folders) or path.stem.endswith("_mask")
+        if not (is_mask or splits & {"val", "test"}):
             kept.append(path)
     if not kept:
         raise InputError(f"{root}: no images outside a validation or test split")
@@ -135,10 +137,10 @@ def _paired_folders(files: list[Path], root: Path) -> tuple[Keyed, Keyed]:
     found: dict[str, Keyed] = {"images": [], "masks": []}
     for path in files:
         *folders, _ = path.relative_to(root).parts
-        if kind := next((name for name in folders if name.lower() in found), None):
+        if kind := next((name for name in folders if name.lower() in FOLDER_KINDS), None):
             folders[folders.index(kind)] = "images"
             stem = re.sub(r"[_-](mask|label|gt)$", "", path.stem, flags=re.IGNORECASE)
-            found[kind.lower()].append((Path(*folders, stem), path))
+            found[FOLDER_KINDS[kind.lower()]].append((Path(*folders, stem), path))
     return found["images"], found["masks"]
 
 

@@ -1,11 +1,13 @@
-"""Overlap metrics from confusion matrices. All are in percent; undefined values are NaN."""
+"""Metrics of masks and of labels. All are in percent; undefined values are NaN."""
 
 from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 
 from robustsurg_deploy.arrays import IGNORE, Array, Mask
 
+SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 ENDOVIT_CLASSES = {
     "background": ("background",),
     "abdominal_wall": ("abdominal_wall",),
@@ -73,3 +75,22 @@ def merge_as_endovit(confusions: Array, names: Sequence[str]) -> Array | None:
     merge[:-1, :-1] = [[name in group for group in groups] for name in names]
     merge[-1, -1] = 1
     return np.asarray(merge[:-1, :-1].T @ confusions @ merge)
+
+
+def area_under_curve(scores: Array, is_positive: Array) -> float:
+    """The chance that a positive outscores a negative; ties count half."""
+    negatives, positives = np.sort(scores[~is_positive]), scores[is_positive]
+    beaten = sum(np.searchsorted(negatives, positives, side).sum() for side in SIDES)
+    return float(50 * beaten / (len(negatives) * len(positives)))
+
+
+def classification_scores(probabilities: Array, labels: Array) -> dict[str, Any]:
+    """Accuracy, and the mean one-against-rest AUC, which is None if only one class is present."""
+    present = np.unique(labels)
+    areas = [
+        area_under_curve(probabilities[:, c], labels == c) for c in present if len(present) > 1
+    ]
+    return {
+        "accuracy": 100 * float(np.mean(probabilities.argmax(axis=1) == labels)),
+        "auc": float(np.mean(areas)) if areas else None,
+    }

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Image, Mask
+from robustsurg_deploy.arrays import Array, Image
 from robustsurg_deploy.evaluation import metrics
 from robustsurg_deploy.evaluation.alignment import align
+from robustsurg_deploy.evaluation.boundaries import surface_dice
 from robustsurg_deploy.evaluation.datasets import Dataset, Sample
+from robustsurg_deploy.evaluation.statistics import miou_interval
 from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.segmenter import Segmenter
 
@@ -22,6 +24,7 @@ class Scores:
     names: tuple[str, ...]
     samples: list[Sample]
     confusions: Array  # one matrix a sample
+    surface_dice: Array  # samples x classes
 
     def by_video(self) -> dict[str, Array]:
         videos = np.array([sample.video for sample in self.samples])
@@ -32,17 +35,18 @@ def score(
     segmenter: Segmenter,
     dataset: Dataset,
     alter: Callable[[Image], Image] = lambda image: image,
-    on_frame: Callable[[Mask, Mask], object] = lambda truth, predicted: None,
+    on_frame: Callable[[], object] = lambda: None,
 ) -> Scores:
-    """`alter` changes each frame first; `on_frame` sees both masks, in the shared classes."""
+    """`alter` changes each frame first."""
     alignment = align(dataset.labels, segmenter.classes)
-    confusions = []
+    confusions, outlines = [], []
     for image, mask in prefetched(dataset.read(sample) for sample in dataset.samples):
         truth = alignment.from_truth[mask]
         predicted = alignment.from_model[segmenter(alter(image)).mask]
         confusions.append(metrics.confusion_matrix(truth, predicted, len(alignment.names)))
-        on_frame(truth, predicted)
-    return Scores(alignment.names, dataset.samples, np.array(confusions))
+        outlines.append(surface_dice(truth, predicted, len(alignment.names)))
+        on_frame()
+    return Scores(alignment.names, dataset.samples, np.array(confusions), np.array(outlines))
 
 
 def number(value: Any) -> float | None:
@@ -51,7 +55,9 @@ def number(value: Any) -> float | None:
 
 
 def summarise(scores: Scores) -> Summary:
-    summary = _pooled(scores.confusions.sum(axis=0), scores.names)
+    nsd = metrics.mean_where(scores.surface_dice, ~np.isnan(scores.surface_dice), axis=0)
+    summary = _pooled(scores.confusions.sum(axis=0), scores.names, nsd=nsd)
+    summary["interval"] = miou_interval(np.array(list(scores.by_video().values())))
     summary["frames"] = len(scores.samples)
     summary["videos"] = {
         video: number(metrics.mean_iou(confusion)) for video, confusion in scores.by_video().items()
@@ -66,9 +72,12 @@ def summarise(scores: Scores) -> Summary:
     return summary
 
 
-def _pooled(confusion: Array, names: tuple[str, ...]) -> Summary:
-    by_class, pixels = metrics.class_metrics(confusion), confusion.sum(axis=1)
-    means = {key: number(metrics.mean_where(each, pixels > 0)) for key, each in by_class.items()}
+def _pooled(confusion: Array, names: tuple[str, ...], **more: Array) -> Summary:
+    by_class, pixels = metrics.class_metrics(confusion) | more, confusion.sum(axis=1)
+    means = {
+        key: number(metrics.mean_where(each, (pixels > 0) & ~np.isnan(each)))
+        for key, each in by_class.items()
+    }
     return {
         "miou": means["iou"],
         "pixel_accuracy": number(metrics.pixel_accuracy(confusion)),

@@ -22,3 +22,37 @@ def print_summary(summary: Summary) -> None:
         totals.append([f"mIoU, pooled over the {present} merged classes present", merged["miou"]])
         totals.append(["mIoU, EndoViT's protocol", summary["endovit"]["miou"]])
     print_table(f"Run with {summary['backend']}", ["measure", "%"], totals)
+
+
+def _interval(bounds: list[float] | None) -> str | None:
+    return f"{bounds[0]:.1f} to {bounds[1]:.1f}" if bounds else None
+
+
+def _spread(summary: Summary) -> str:
+    """The interval, or each video's value where there are too few for one."""
+    videos = (f"{name} {miou:.1f}" for name, miou in summary["videos"].items() if miou is not None)
+    return _interval(summary["interval"]) or ", ".join(videos)
+
+
+def print_comparison(summaries: list[Summary]) -> None:
+    rows = [[s["data"], s["model"], s["miou"], s["mean"]["nsd"], _spread(s)] for s in summaries]
+    print_table("Overview", ["data", "model", "mIoU", "NSD", "95% interval, or by video"], rows)
+    tests = ["video_t_test_p", "video_wilcoxon_p", "image_t_test_p"]
+    rows = [
+        [
+            *(s["data"], s["model"], against.get("difference", against.get("note"))),
+            _interval(against.get("interval")),
+            *(None if against.get(test) is None else f"{against[test]:.2g}" for test in tests),
+        ]
+        for s in summaries
+        if (against := s.get("against"))
+    ]
+    if rows:
+        header = ["data", "model", "mIoU gain", "95% interval", "p, t by video", "p, Wilcoxon"]
+        title = f"Against {summaries[0]['model']} (the test by image overstates certainty)"
+        print_table(title, [*header, "p, t by image"], rows)
+    for summary in summaries:
+        if sweep := summary.get("sweep"):
+            rows = [[kind, *values] for kind, values in sweep.items()]
+            title = f"mIoU of {summary['model']} on {summary['data']} by strength"
+            print_table(title, ["change", "none", "mild", "medium", "strong"], rows)

@@ -38,7 +38,7 @@ def verify(
     for name, frame in [*(("ordinary", frame) for frame in frames), *extremes.items()]:
         expected = _reference_logits(network, frame, precision == "fp16")
         actual = backend.infer(frame[None])["logits"][0]
-        error = float(np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), 1.0))
+        error = float(np.linalg.norm(actual - expected) / np.linalg.norm(expected).clip(min=1))
         # INT8 ranges are fitted to real frames, so far from those it need only stay finite.
         limit = np.inf if precision == "int8" and name in extremes else MAX_LOGIT_ERROR[precision]
         if not error < limit:

@@ -10,17 +10,19 @@ from torch import Tensor, nn
 from robustsurg_deploy.description import METADATA_KEY, ModelDescription
 from robustsurg_deploy.errors import InputError, one_line
 from robustsurg_deploy.files import replacing
+from robustsurg_deploy.models.condisr import ClassificationNetwork
 from robustsurg_deploy.models.segmentation import SegmentationNetwork
 from robustsurg_deploy.weights import resolve_model
 
-Network = SegmentationNetwork
+Network = SegmentationNetwork | ClassificationNetwork
 
 
 def build_network(
     description: ModelDescription, weights: dict[str, Tensor] | None = None
 ) -> Network:
     """An untrained network, its backbone started from `weights` if given."""
-    return SegmentationNetwork(description, weights)
+    kind = SegmentationNetwork if description.task == "segmentation" else ClassificationNetwork
+    return kind(description, weights)
 
 
 def save_checkpoint(
@@ -36,6 +38,13 @@ def save_checkpoint(
     metadata = {METADATA_KEY: description.model_dump_json()}
     with replacing(path) as scratch:
         scratch.write_bytes(safetensors.torch.save(tensors, metadata))
+
+
+def load_segmenter(checkpoint: str | Path) -> tuple[SegmentationNetwork, ModelDescription]:
+    network, description = load_checkpoint(checkpoint)
+    if not isinstance(network, SegmentationNetwork):
+        raise InputError(f"{checkpoint}: is a classification model, not a segmentation one")
+    return network, description
 
 
 def load_checkpoint(checkpoint: str | Path) -> tuple[Network, ModelDescription]:

@@ -52,7 +52,7 @@ class FoldedNetwork(nn.Module):
     def __init__(self, network: Network, form: DifeForm = DEFAULT_FORM, half: bool = False) -> None:
         super().__init__()
         self.network = copy.deepcopy(network).eval().requires_grad_(False)
-        self.network.auxiliary = None
+        self.network.drop_training_parts()
         for module in list(self.network.modules()):
             _fold_batch_norms(module)
             if isinstance(module, Stage):

@@ -74,6 +74,9 @@ class SegmentationNetwork(nn.Module):
         auxiliary = self.auxiliary(features[2]) if self.training and self.auxiliary else None
         return SegmentationOutput(self.head(features), auxiliary, traces, features[-1])
 
+    def drop_training_parts(self) -> None:
+        self.auxiliary = None
+
     def inherit(
         self, state: dict[str, Tensor], old_names: Sequence[str], names: Sequence[str]
     ) -> None:

@@ -44,7 +44,7 @@ def _render(entries: Entries, frame_height: int, frame_width: int) -> Image:
     """A swatch and a text for each entry, wrapped to the frame's width."""
     em = max(9, round(min(frame_height, frame_width * 0.6) / 34))
     font, line = PIL.ImageFont.load_default(em), round(1.6 * em)
-    places, x, y, width = [], em // 2, 0, 0
+    places, x, y, width = list[tuple[int, int]](), em // 2, 0, 0
     for text, _ in entries:
         length = round(font.getlength(text) + 2.1 * em)
         if places and x + length > frame_width:

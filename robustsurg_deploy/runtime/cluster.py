@@ -1,5 +1,6 @@
 """Spread an archive over a Ray cluster whose machines see the same paths."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def process_on_cluster(recordings: Sequence[Path], batch: Batch, address: str) -
     if address == "local":  # a new head node would listen on the network and probe it
         raise BackendError("--ray joins a cluster; start one with ray start, and give its address")
     try:
-        ray.init(address, logging_level="ERROR", log_to_driver=False)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RuntimeError, ValueError) as error:
         raise BackendError(f"cannot join Ray at {address}: {one_line(error)[:200]}") from None
     try:
@@ -28,8 +29,9 @@ def process_on_cluster(recordings: Sequence[Path], batch: Batch, address: str) -
         if gpus and not any(node.get("GPU") for node in nodes):
             raise BackendError(f"the cluster has no GPU for the {batch.choice.backend} back end")
         cores = min(CORES_PER_WORKER, max(node.get("CPU", 0) for node in nodes)) or 1
-        options = {"num_cpus": cores, "num_gpus": gpus, "max_retries": RETRIES, "max_calls": 0}
-        task = ray.remote(**options)(process_recording)
+        task = ray.remote(num_cpus=cores, num_gpus=gpus, max_retries=RETRIES, max_calls=0)(
+            process_recording
+        )
         running = {task.remote(recording, batch): recording for recording in recordings}
         while running:
             (finished,), _ = ray.wait(list(running))

@@ -66,6 +66,8 @@ def _fit_shape(statistics: Array, part: slice, threshold: float) -> FamiliarityS
         stop=part.stop,
         threshold=threshold,
         residual_variance=variances[count:].sum() / (len(centre) - count) + FLOOR,
-        rows=base64.b64encode(np.vstack([centre, scale, axes[:count]]).astype("<f4")).decode(),
+        rows=base64.b64encode(
+            np.vstack([centre, scale, axes[:count]]).astype("<f4").tobytes()
+        ).decode(),
         variances=(variances[:count] + FLOOR).tolist(),
     )

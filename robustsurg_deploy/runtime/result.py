@@ -19,6 +19,7 @@ class Result:
     box: Box  # the scope's picture; the mask is 0 outside it
     logits: Array = field(repr=False)  # Kxhxw, covering the box
     source: Frame = field(repr=False)
+    seconds: float = 0.0  # that the model took, with resizing and smoothing
 
     @property
     def index(self) -> int:

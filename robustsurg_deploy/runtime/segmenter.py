@@ -2,16 +2,14 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable, Generator
 from pathlib import Path
-
-import numpy as np
 
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.backends.protocol import WholeFrameBackend
 from robustsurg_deploy.backends.registry import load_backend, locate
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import check_frame_size
+from robustsurg_deploy.files import as_rgb
 from robustsurg_deploy.framing import Box, SteadyFraming, find_picture, fit_to_input
 from robustsurg_deploy.runtime.familiarity import Familiarity
 from robustsurg_deploy.runtime.pipeline import prefetched
@@ -46,10 +44,7 @@ class Segmenter:
 
     def __call__(self, rgb: Image, lap: Lap = _no_lap) -> Result:
         """Segment one HxWx3 uint8 RGB frame of any size."""
-        rgb = np.asarray(rgb)
-        if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
-            raise InputError(f"expected an HxWx3 uint8 RGB array, not {rgb.dtype} {rgb.shape}")
-        check_frame_size(*rgb.shape[:2], "frame")
+        rgb = as_rgb(rgb)
         box = find_picture(rgb) if self.framing else Box.whole(rgb)
         return self._segment(Frame(0, 0.0, 0.0, rgb), box, None, lap)
 
@@ -86,7 +81,7 @@ class Segmenter:
         return _tracked(frames, self.tracker(smooth))
 
     def _segment(self, frame: Frame, box: Box, smoother: Smoother | None, lap: Lap) -> Result:
-        pixels, size = frame.pixels, self.description.input_size
+        started, pixels, size = time.perf_counter(), frame.pixels, self.description.input_size
         on_device = self._whole_frame if smoother is None else None
         picture = pixels if on_device else fit_to_input(box.crop(pixels), size)
         lap("prepare")
@@ -100,9 +95,9 @@ class Segmenter:
             logits = smoother(picture, logits, frame.time)
         if mask is None:
             mask = place_in_frame(upsample_argmax(logits, box.size), box, pixels.shape[:2])
-        result = Result(mask, self._is_familiar(outputs["statistics"][0]), box, logits, frame)
+        familiar = self._is_familiar(outputs["statistics"][0])
         lap("mask")
-        return result
+        return Result(mask, familiar, box, logits, frame, time.perf_counter() - started)
 
 
 def _tracked(

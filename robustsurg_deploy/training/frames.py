@@ -72,12 +72,16 @@ class FrameStore:
             image, mask = item[0].dataset.read(item[1])
             box = find_picture(image) if framing else Box.whole(image)
             planes[index, :3] = fit_to_input(box.crop(image), size).transpose(2, 0, 1)
-            resized = cv2.resize(box.crop(mask), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+            resized: Mask = cv2.resize(
+                box.crop(mask), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT
+            )
             planes[index, 3] = item[0].to_labels[resized]
             return np.bincount(planes[index, 3].ravel(), minlength=256) > 0
 
         with ThreadPoolExecutor() as pool:
-            self.has_label = np.array(list(pool.map(load, range(len(self.items)), self.items)))
+            self.has_label: Mask = np.array(
+                list(pool.map(load, range(len(self.items)), self.items))
+            )
         self._planes = torch.from_numpy(planes).to(device if is_small else "cpu")
 
     def __len__(self) -> int:

@@ -20,7 +20,7 @@ from robustsurg_deploy.training.optimisation import (
     set_learning_rate,
 )
 from robustsurg_deploy.training.recipe import BaseRecipe
-from robustsurg_deploy.training.run_folder import History, RunFolder
+from robustsurg_deploy.training.run_folder import BEFORE_WHITENING, History, RunFolder
 from robustsurg_deploy.training.task import Task
 
 SAVE_INTERVAL_S = 120  # the most work that a kill can lose
@@ -71,8 +71,7 @@ class Trainer:
             advance(self.position.step)
             while self.position.step < self.total_steps and not self._is_stalled():
                 epoch = self.position.step // self.epoch_steps
-                self._seed(epoch, stream=1)
-                self.task.start_epoch(epoch)
+                self._start_epoch(epoch)
                 steps, saved_at = [], time.monotonic()
                 self.network.train()
                 while self.position.step < (epoch + 1) * self.epoch_steps:
@@ -88,6 +87,14 @@ class Trainer:
         if is_main:
             self._complete_descriptions()
         self.accelerator.wait_for_everyone()
+
+    def _start_epoch(self, epoch: int) -> None:
+        self._seed(epoch, stream=1)
+        had_masks = bool(self.task.state)
+        self.task.start_epoch(epoch)
+        if self.task.state and not had_masks and self.accelerator.is_main_process:
+            path = self.folder.path / BEFORE_WHITENING
+            save_checkpoint(path, self.network, self.task.description, half=True)
 
     def _is_stalled(self) -> bool:
         waited = len(self.position.history) - self.position.best_epoch

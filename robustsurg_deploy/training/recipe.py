@@ -2,13 +2,26 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 from pydantic import NonNegativeFloat as Weight
 
-from robustsurg_deploy.description import SegmentationArchitecture, Side, Strict
+from robustsurg_deploy.description import (
+    ClassificationArchitecture,
+    SegmentationArchitecture,
+    Side,
+    Strict,
+)
 from robustsurg_deploy.errors import InputError, explain_invalid, one_line
 from robustsurg_deploy.files import read_yaml
 
@@ -23,7 +36,7 @@ class Schedule(Strict):
     weight_decay: Weight = 5e-4
     decay_power: Weight = 0.9  # polynomial decay; 0 keeps the rate constant
     warmup_steps: NonNegativeInt = 0
-    batch_size: int = Field(8, ge=2)  # in each process; batch norm needs two
+    batch_size: int = Field(default=8, ge=2)  # in each process; batch norm needs two
     epochs: PositiveInt = 100
     steps_per_epoch: PositiveInt | None = None  # default: as many frames as the data has
     patience: PositiveInt | None = 20  # epochs without a better score before stopping
@@ -46,7 +59,9 @@ class Data(Strict):
     classes: str | None = None
     split: Literal["video", "frame"] = "video"  # "frame" is the paper's, and leaks
     validation_videos: tuple[str, ...] = ()
-    validation_share: float = Field(0.15, gt=0, lt=1)  # if the data names no validation split
+    validation_share: float = Field(
+        default=0.15, gt=0, lt=1
+    )  # if the data names no validation split
     balance_videos: Share = 0  # 1 draws every video equally often, 0 every frame
     balance_classes: Share = 0  # how much to favour frames that hold a rare class
     extra: tuple[ExtraData, ...] = ()
@@ -82,7 +97,7 @@ class Loss(Strict):
     causality: Weight = 0.01
     causality_halves: tuple[Literal["kept", "discarded"], ...] = ("kept", "discarded")
     whitening_warmup_epochs: NonNegativeInt = 5
-    whitening_clusters: int = Field(2, ge=2)
+    whitening_clusters: int = Field(default=2, ge=2)
     whitening_frames: PositiveInt = 500
     standardise_covariance: bool = True
 
@@ -108,7 +123,31 @@ class SegmentationRecipe(BaseRecipe):
     loss: Loss = Loss()
 
 
-Recipe = SegmentationRecipe
+class ClassificationLoss(Strict):
+    structure: Weight = 1
+    style: Weight = 1
+    reconstruction: Weight = 1
+
+
+class ClassificationRecipe(BaseRecipe):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    task: Literal["classification"] = "classification"
+    model: ClassificationArchitecture = ClassificationArchitecture()
+    input_size: tuple[Side, Side] = (96, 96)
+    three_views: bool = True
+    centre: str | None = None  # the source; needed if the data has several
+    validation_share: float = Field(default=0.15, gt=0, lt=1)  # if it has no validation split
+    loss: ClassificationLoss = ClassificationLoss()
+
+    @model_validator(mode="after")
+    def _has_views_to_compare(self) -> Self:
+        if self.model.disentangle and not self.three_views:
+            raise ValueError("model.disentangle needs three_views")
+        return self
+
+
+Recipe = SegmentationRecipe | ClassificationRecipe
 
 
 def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
@@ -120,8 +159,9 @@ def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
 
 
 def _validated(settings: dict[str, Any], source: object) -> Recipe:
+    kind = ClassificationRecipe if settings.get("task") == "classification" else SegmentationRecipe
     try:
-        return SegmentationRecipe.model_validate(settings)
+        return kind.model_validate(settings)
     except ValidationError as error:
         raise explain_invalid(error, source) from None
 

@@ -13,6 +13,7 @@ from robustsurg_deploy.files import replacing, write_json
 from robustsurg_deploy.training.recipe import BaseRecipe
 
 STATE_VERSION = 1
+BEFORE_WHITENING = "before_whitening.safetensors"
 History = list[dict[str, float]]
 
 

@@ -47,7 +47,7 @@ class SceneAugmenter:
     def _move(self, images: Tensor, labels: Tensor, size: Size) -> tuple[Tensor, Tensor]:
         """Zoom, stretch, rotate, flip and shift in one resampling."""
         settings = self.settings
-        span = (-uniform(images, *map(math.log, settings.scale))).exp()
+        span = (-uniform(images, math.log(settings.scale[0]), math.log(settings.scale[1]))).exp()
         stretch = (uniform(images, -settings.stretch, settings.stretch) / 2).exp()
         angle = uniform(images, -1, 1) * uniform(images, 0, math.radians(settings.rotation_degrees))
         across, down = span * stretch * (1 - 2 * chance(images, 0.5).float()), span / stretch

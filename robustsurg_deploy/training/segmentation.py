@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from robustsurg_deploy.description import ClassInfo, ModelDescription
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation import metrics
 from robustsurg_deploy.evaluation.datasets import Dataset, open_dataset
-from robustsurg_deploy.models.checkpoint import load_checkpoint
+from robustsurg_deploy.models.checkpoint import load_segmenter
 from robustsurg_deploy.models.pretrained import fetch_weights
 from robustsurg_deploy.models.segmentation import SegmentationNetwork, SegmentationOutput
 from robustsurg_deploy.palette import colours_for
@@ -24,7 +25,7 @@ from robustsurg_deploy.training.frames import FrameStore, LabelSpace, Source
 from robustsurg_deploy.training.photometric import change_appearance
 from robustsurg_deploy.training.recipe import SegmentationRecipe
 from robustsurg_deploy.training.scenes import SceneAugmenter
-from robustsurg_deploy.training.splits import assign_splits
+from robustsurg_deploy.training.splits import checked_dataset
 
 STORE_SCALE = 1.5  # frames are kept larger than the input, so that zooming in finds detail
 
@@ -42,20 +43,18 @@ class SegmentationTask:
         self.recipe, self.accelerator = recipe, accelerator
         self.state: dict[str, Tensor] = {}  # the whitening masks, by place
         device = accelerator.device
-        dataset = assign_splits(open_dataset(data, recipe.data.classes), recipe.data)
+        dataset = checked_dataset(recipe, data, shown=accelerator.is_main_process)
         self.split = {
             split: sorted({sample.video for sample in dataset.samples if sample.split == split})
             for split in ("train", "val", "test")
         }
-        if recipe.data.split == "video" and (leaked := _shared(self.split)):
-            raise InputError(f"{data}: video {leaked} is in two splits; keep each video in one")
         self.labels = labels = LabelSpace(dataset.labels.names)
         sources = _training_sources(recipe, dataset, labels)
 
         self.teacher: nn.Module | None = None
         self.canvas = recipe.input_size  # scenes are composed at the largest size that reads them
         if recipe.teacher:
-            teacher, taught = load_checkpoint(out / recipe.teacher)
+            teacher, taught = load_segmenter((out / recipe.teacher).resolve())
             if taught.class_names != labels.class_names:
                 raise InputError(f"{recipe.teacher}: the teacher has other classes than the data")
             self.teacher, self.canvas = teacher.to(device), taught.input_size
@@ -74,8 +73,8 @@ class SegmentationTask:
 
     def _build(self, names: tuple[str, ...]) -> tuple[ModelDescription, SegmentationNetwork]:
         recipe = self.recipe
-        start = load_checkpoint(recipe.start_from) if recipe.start_from else None
-        validated = self.frames.has_label.any(axis=0) & self.held_out.has_label.any(axis=0)
+        start = load_segmenter(recipe.start_from) if recipe.start_from else None
+        validated: Any = self.frames.has_label.any(axis=0) & self.held_out.has_label.any(axis=0)
         label_sets = [source.dataset.labels for source in self.frames.sources]
         credits = [labels.credit or labels.name for labels in label_sets]
         description = ModelDescription(
@@ -182,10 +181,6 @@ class SegmentationTask:
         assert isinstance(network, SegmentationNetwork)
         fitted = fit_familiarity(network, self.frames, self.labels, self.recipe.input_size)
         return self.description.changed(familiarity=fitted)
-
-
-def _shared(split: dict[str, list[str]]) -> str | None:
-    return next(iter(set(split["train"]) & {*split["val"], *split["test"]}), None)
 
 
 def _training_sources(

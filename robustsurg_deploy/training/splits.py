@@ -2,12 +2,24 @@
 
 import random
 from dataclasses import replace
+from pathlib import Path
 
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.evaluation.datasets import Dataset
-from robustsurg_deploy.training.recipe import Data
+from robustsurg_deploy.evaluation.check import check_dataset
+from robustsurg_deploy.evaluation.datasets import Dataset, open_dataset
+from robustsurg_deploy.training.recipe import Data, SegmentationRecipe
 
 SPLIT_SEED = 0  # apart from the recipe's seed, so that repeats share one split
+
+
+def checked_dataset(recipe: SegmentationRecipe, root: Path, shown: bool = True) -> Dataset:
+    """The dataset with its splits, once every file has been read and found sound."""
+    dataset = assign_splits(open_dataset(root, recipe.data.classes, strict=False), recipe.data)
+    check = check_dataset(dataset)
+    if shown:
+        check.show()
+    check.require_sound(allow_shared=recipe.data.split == "frame")
+    return dataset
 
 
 def assign_splits(dataset: Dataset, settings: Data) -> Dataset:

@@ -1,15 +1,30 @@
 """Run a recipe."""
 
+from collections import Counter
 from pathlib import Path
 
 import torch
 from accelerate import Accelerator
 
-from robustsurg_deploy.console import say
+from robustsurg_deploy.console import print_table, say
+from robustsurg_deploy.files import read_image
+from robustsurg_deploy.training.classification import ClassificationTask, split_source
 from robustsurg_deploy.training.loop import Trainer
-from robustsurg_deploy.training.recipe import Recipe
+from robustsurg_deploy.training.recipe import Recipe, SegmentationRecipe
 from robustsurg_deploy.training.run_folder import RunFolder
 from robustsurg_deploy.training.segmentation import SegmentationTask
+from robustsurg_deploy.training.splits import checked_dataset
+from robustsurg_deploy.training.task import Task
+
+
+def check_data(recipe: Recipe, data: Path) -> None:
+    if isinstance(recipe, SegmentationRecipe):
+        checked_dataset(recipe, data)
+        return
+    for split, patches in zip(("train", "val"), split_source(recipe, data), strict=True):
+        for patch in patches:
+            read_image(patch.image)
+        print_table(split, ["class", "patches"], Counter(patch.label for patch in patches).items())
 
 
 def train(recipe: Recipe, data: Path, out: Path) -> Path:
@@ -23,12 +38,15 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
         torch.backends.cudnn.benchmark = True
     # Under torchrun, `cpu` is what makes Accelerate join CPU processes into one group.
     accelerator = Accelerator(mixed_precision=precision, cpu=not has_gpu)
-    out.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(recipe.seed)
-    task = SegmentationTask(recipe, data, out, accelerator)
+    task: Task
+    if isinstance(recipe, SegmentationRecipe):
+        task = SegmentationTask(recipe, data, out, accelerator)
+    else:
+        task = ClassificationTask(recipe, data, accelerator)
     if accelerator.is_main_process:
         say(
-            f"Training on {task.frame_count} frames; {accelerator.num_processes} x "
+            f"Training on {task.frame_count} images; {accelerator.num_processes} x "
             f"{accelerator.device.type}, {precision if has_gpu else 'fp32'}"
         )
     trainer = Trainer(task, recipe, folder, accelerator)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,13 +37,19 @@ class Address:
 
     def open(self, timeout: float) -> Any:
         options = {} if self.driver else dict(NETWORK_OPTIONS)
-        return av.open(
-            self.target,
-            format=self.driver,
-            container_options=options,
-            timeout=timeout,
-            metadata_errors="ignore",
-        )
+        deadline = time.monotonic() + timeout
+        try:
+            return av.open(
+                self.target,
+                format=self.driver,
+                container_options=options,
+                timeout=timeout,
+                metadata_errors="ignore",
+            )
+        except av.FFmpegError:
+            if time.monotonic() >= deadline:  # RTSP reports a time-out as invalid data
+                raise TimeoutError from None
+            raise
 
 
 def parse_address(text: str) -> Address | None:

@@ -8,6 +8,8 @@ from typing import Any
 
 import av
 
+from robustsurg_deploy.video.frame import Packet
+
 SAMPLE_RATE = 48000
 
 
@@ -22,11 +24,11 @@ class AudioExcerpt:
         return replace(self, start=self.start + start, end=self.start + end)
 
 
-def encode_audio(excerpt: AudioExcerpt, output: Any) -> Iterator[av.Packet]:
+def encode_audio(excerpt: AudioExcerpt, output: Any) -> Iterator[Packet]:
     """Adds an AAC stream to `output` now, and returns its packets."""
     stream = output.add_stream("aac", SAMPLE_RATE, layout="stereo")
 
-    def packets() -> Iterator[av.Packet]:
+    def packets() -> Iterator[Packet]:
         position = None
         for time, chunk in _chunks(excerpt):
             if position is None:

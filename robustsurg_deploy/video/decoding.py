@@ -88,7 +88,7 @@ class PictureConverter:
         if picture.color_trc in HDR_TRANSFERS and not self._has_warned:
             log.warning("%s is HDR and is not tone-mapped; expect poorer masks", self._name)
             self._has_warned = True
-        pixels = self._reformatter.reformat(picture, format="rgb24").to_ndarray()
+        pixels: Image = self._reformatter.reformat(picture, format="rgb24").to_ndarray()
         turns = round(picture.rotation / 90) % 4
         if turns:
             pixels = cv2.rotate(pixels, TURNS[turns])

@@ -13,6 +13,7 @@ from robustsurg_deploy.video.frame import (
     DEFAULT_RATE,
     CutOffError,
     Frame,
+    Packet,
     Span,
     SpanFilter,
     count_in_span,
@@ -35,9 +36,10 @@ MAX_CLOCK_JUMP_S = 3600
 log = logging.getLogger(__name__)
 
 
-def open_container(path: Path) -> Any:
+def open_container(path: Path, name: str | None = None) -> Any:
+    """`name` is what errors call the file."""
     if path.stat().st_size == 0:
-        raise InputError(f"{path}: the file is empty")
+        raise InputError(f"{name or path}: the file is empty")
     try:
         options = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
         return av.open(f"file:{path}", container_options=options, metadata_errors="ignore")
@@ -45,7 +47,7 @@ def open_container(path: Path) -> Any:
         with path.open("rb") as file:
             is_mp4 = file.read(8)[4:] == b"ftyp"
         cause = "has no index; its recording was not finished" if is_mp4 else "not a video file"
-        raise InputError(f"{path}: {cause}") from None
+        raise InputError(f"{name or path}: {cause}") from None
 
 
 class FileSource:
@@ -57,7 +59,7 @@ class FileSource:
             stream = decoding.video_stream(container, self.name)
             self.rate = decoding.frame_rate(stream) or DEFAULT_RATE
             self.has_audio = bool(container.streams.audio)
-            self.origin = float((stream.start_time or 0) * stream.time_base)
+            self.origin = float((stream.start_time or 0) * (stream.time_base or 0))
             self._stated_end = _stated_end(container, stream)
         duration = self._stated_end and self._stated_end - self.origin
         self.frame_count = count_in_span(span, self.rate, duration)
@@ -144,7 +146,7 @@ class _Reader:
             self.ends_damaged |= picture.is_corrupt
             yield picture
 
-    def _packets(self) -> Iterator[av.Packet]:
+    def _packets(self) -> Iterator[Packet]:
         try:
             for packet in self._container.demux():
                 if packet.size:
@@ -155,9 +157,9 @@ class _Reader:
         except av.FFmpegError:
             self.ends_damaged = True
 
-    def _packets_from_keyframe(self, seek_to: float) -> Iterator[av.Packet]:
+    def _packets_from_keyframe(self, seek_to: float) -> Iterator[Packet]:
         """Skip without decoding. Unlike a seek, this counts the frames, so indices stay true."""
-        packets, held = self._packets(), list[av.Packet]()
+        packets, held = self._packets(), list[Packet]()
         for packet in packets:
             time = _time_of(packet)
             if packet.is_keyframe and time <= seek_to:
@@ -173,6 +175,6 @@ class _Reader:
         yield from packets
 
 
-def _time_of(packet: av.Packet) -> float:
+def _time_of(packet: Packet) -> float:
     stamp = packet.pts if packet.pts is not None else packet.dts
     return float((stamp or 0) * packet.time_base)

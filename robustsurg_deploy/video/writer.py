@@ -13,7 +13,7 @@ import cv2
 from robustsurg_deploy.arrays import Image, Size
 from robustsurg_deploy.files import replacing
 from robustsurg_deploy.video.audio import AudioExcerpt, encode_audio
-from robustsurg_deploy.video.frame import Frame
+from robustsurg_deploy.video.frame import Frame, Packet
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 TIME_BASE = Fraction(1, 120000)  # exact for milliseconds and for all the broadcast rates
@@ -36,7 +36,7 @@ class VideoWriter:
         self._stream: Any = None
         self._size: Size = (0, 0)
         self._origin, self._end, self._last_stamp = 0.0, 0, -1
-        self._held: av.Packet | None = None
+        self._held: Packet | None = None
 
     def write(self, frame: Frame) -> None:
         if self._container is None:
@@ -45,7 +45,7 @@ class VideoWriter:
         if any(side % 2 for side in self._size):  # 4:2:0 needs even sides
             odd_height, odd_width = (side % 2 for side in self._size)
             pixels = cv2.copyMakeBorder(pixels, 0, odd_height, 0, odd_width, cv2.BORDER_REPLICATE)
-        planes = cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420)
+        planes: Image = cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420)
         picture = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
         self._last_stamp = max(self._last_stamp + 1, round((frame.time - self._origin) / TIME_BASE))
         picture.pts, picture.time_base = self._last_stamp, TIME_BASE
@@ -65,7 +65,7 @@ class VideoWriter:
         codec.colorspace, codec.color_range = BT601, LIMITED_RANGE
         codec.color_primaries = codec.color_trc = BT709
 
-    def _mux(self, packets: list[av.Packet]) -> None:
+    def _mux(self, packets: list[Packet]) -> None:
         """Runs one packet behind, since a frame lasts until the next one begins."""
         for packet in packets:
             self._release(packet.pts or 0)
@@ -119,7 +119,7 @@ def _remux(fragments: Path, target: Path, audio: AudioExcerpt | None, comment: s
             output.metadata["comment"] = comment
         video = output.add_stream_from_template(source.streams.video[0])
 
-        def video_packets() -> Iterator[av.Packet]:
+        def video_packets() -> Iterator[Packet]:
             for packet in source.demux():
                 if packet.size:
                     packet.stream = video

@@ -1,5 +1,6 @@
 import csv
 import os
+import secrets
 import subprocess
 import sys
 import time
@@ -50,16 +51,17 @@ def ray_cluster(tmp_path_factory):
     home, port = tmp_path_factory.mktemp("r"), free_port()
     # Without this file a Ray head asks cloud metadata servers where it runs, even so.
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
-    loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    settings = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    settings |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
     start = [Path(sys.executable).with_name("ray"), "start", "--head", "--block", f"--port={port}"]
     start += ["--node-ip-address=127.0.0.1", "--include-dashboard=false", "--disable-usage-stats"]
     start += ["--num-cpus=2", "--object-store-memory=100000000"]
-    with psutil.Popen(start, env=os.environ | loopback | {"HOME": str(home)}) as head:
+    with psutil.Popen(start, env=os.environ | settings | {"HOME": str(home)}) as head:
         try:
             wait_for_port(port, head)
             while head.poll() is None and not any("raylet" in p.name() for p in head.children()):
                 time.sleep(0.2)
-            yield f"127.0.0.1:{port}", head, os.environ | loopback
+            yield f"127.0.0.1:{port}", head, os.environ | settings
         finally:
             for process in [*head.children(recursive=True), head]:
                 process.kill()

@@ -17,10 +17,9 @@ def framed(top, left, bottom, right, black=0):
 
 @pytest.mark.parametrize("black", [0, 16])
 def test_the_picture_is_found_despite_a_caption_in_the_border(black):
-    frame = framed(40, 150, 440, 700, black)
-    cv2.putText(frame, "12:31", (10, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255), 2)
-    box = find_picture(frame)
-    assert np.abs(np.subtract(box, (40, 150, 440, 700))).max() <= 5
+    frame = framed(43, 151, 440, 702, black)
+    cv2.putText(frame, "12:31", (10, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1)
+    assert find_picture(frame) == (43, 151, 440, 702)
 
 
 def test_a_dark_frame_is_taken_whole():

@@ -29,7 +29,7 @@ def history(run):
 
 def test_a_run_leaves_its_record_and_whitens_only_after_the_warm_up(phantom_run):
     assert {path.name for path in phantom_run.iterdir()} == {
-        *("best.safetensors", "last.safetensors", "state.pt"),
+        *("best.safetensors", "last.safetensors", "before_whitening.safetensors", "state.pt"),
         *("curves.png", "history.csv", "recipe.yaml", "split.json"),
     }
     first, second, _ = history(phantom_run)

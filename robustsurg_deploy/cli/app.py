@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from typer import Option
+
+from robustsurg_deploy.cli.common import BackendName, Model, as_program
+from robustsurg_deploy.errors import require_extra
+
+
+def app(
+    model: Model = "lite",
+    backend: BackendName = "auto",
+    port: Annotated[int, Option(min=1, max=65535)] = 7860,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    source: Annotated[str | None, Option(help="A feed or camera for the Live tab.")] = None,
+    password: Annotated[str | None, Option(envvar="ROBUSTSURG_PASSWORD")] = None,
+    max_upload_mb: Annotated[int, Option(min=1, help="The largest recording.")] = 4000,
+) -> None:
+    """Show the overlay live in a browser."""
+    require_extra("app", "The app")
+    from robustsurg_deploy.apps.server import create_app, serve
+    from robustsurg_deploy.runtime.segmenter import Segmenter
+
+    serve(create_app(Segmenter(model, backend), source, password, max_upload_mb), host, port)
+
+
+main = as_program(app)

@@ -1,0 +1,41 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from robustsurg_deploy.cli.common import BackendName, Overwrite, as_program, refuse_existing
+from robustsurg_deploy.console import say
+from robustsurg_deploy.errors import InputError
+
+
+def classify(
+    source: Annotated[Path, Argument(metavar="INPUT", help="An image, or a folder of them.")],
+    model: Annotated[str, Option(help="A classifier's model file or checkpoint.")],
+    out: Annotated[Path | None, Option("--out", "-o", help="A CSV file. Default: stdout.")] = None,
+    pictures: Annotated[Path | None, Option(help="A folder for class activation pictures.")] = None,
+    batch_size: Annotated[int, Option(min=1, max=4096)] = 32,
+    backend: BackendName = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Label images with a classifier."""
+    from robustsurg_deploy.files import replacing
+    from robustsurg_deploy.runtime.classifier import Classifier
+    from robustsurg_deploy.runtime.labelling import images_by_name, label_images
+
+    if out and out.suffix.lower() != ".csv":
+        raise InputError(f"{out}: the table's name must end in .csv")
+    refuse_existing(out, overwrite)
+    classifier, paths = Classifier(model, backend), images_by_name(source)
+    if out:
+        with replacing(out) as scratch, scratch.open("w", -1, "utf-8", "replace") as table:
+            faults = label_images(classifier, paths, table, batch_size, pictures)
+    else:
+        faults = label_images(classifier, paths, sys.stdout, batch_size, pictures)
+    for fault in faults[1:]:
+        say(f"error: {fault}")
+    if faults:
+        raise InputError(faults[0])
+
+
+main = as_program(classify)

@@ -1,0 +1,6 @@
+# Binary masks, as the set is described. No real file was tried.
+name: EndoUDA
+threshold: 127
+classes:
+  background: {values: 0, rest: true}
+  polyp: 255

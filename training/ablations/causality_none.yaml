@@ -1,0 +1,2 @@
+extends: ../paper/robustsurg.yaml
+loss: {causality_halves: []}

@@ -1,0 +1,2 @@
+extends: ../paper/robustsurg.yaml
+loss: {whitening_clusters: 10}

@@ -1,0 +1,2 @@
+extends: ../paper/robustsurg.yaml
+model: {norm_places: [stem], snr_places: [layer1]}

@@ -1,0 +1,2 @@
+extends: ../paper/robustsurg.yaml
+model: {snr_places: [layer1, layer2, layer3, layer4]}

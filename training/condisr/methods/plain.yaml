@@ -1,0 +1,3 @@
+extends: condisr.yaml
+model: {disentangle: false}
+three_views: false

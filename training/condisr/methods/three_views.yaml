@@ -1,0 +1,2 @@
+extends: condisr.yaml
+model: {disentangle: false}

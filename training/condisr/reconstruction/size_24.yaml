@@ -1,0 +1,2 @@
+extends: ../methods/condisr.yaml
+model: {reconstruction_size: 24}

@@ -1,0 +1,2 @@
+extends: ../methods/condisr.yaml
+model: {style_mixing: csu}

@@ -1,0 +1,2 @@
+extends: robustsurg.yaml
+model: {method: ibn}

@@ -1,0 +1,2 @@
+extends: robustsurg.yaml
+model: {backbone: shufflenet_v2}
