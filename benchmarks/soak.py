@@ -21,7 +21,7 @@ from robustsurg_deploy.video.phantom import Phantom
 
 FRAMES = 100_000
 PERIOD = 1001 / 30000  # on the feed's clock, which runs ahead of the wall's to keep this short
-FEED_RATE = 330
+FEED_RATE = 250
 INPUT_SIZE, FRAME_SIZE = (48, 64), (96, 170)
 
 

@@ -73,15 +73,23 @@ class ClassificationArchitecture(Strict):
     style_mixing: StyleMixing | None = None
 
 
-class FamiliarityStatistics(Strict):
+class DistanceTest(Strict):
     """A low-rank Gaussian over one slice of the network's `statistics` output."""
 
     start: int
     stop: int
-    threshold: float
+    rows: str  # base64 of little-endian float32 rows: centre, scale, axes
+    variances: tuple[float, ...]  # along the axes
     residual_variance: float
-    rows: str  # base64 float32 rows: centre, scale, axes
-    variances: tuple[float, ...]
+    threshold: float = 0  # a frame that scores above it is unfamiliar
+
+
+class ColourTest(Strict):
+    """A linear score over the first statistics, high for colours that tissue does not have."""
+
+    weights: tuple[float, ...]
+    bias: float
+    threshold: float = 0
 
 
 class ModelDescription(Strict):
@@ -100,7 +108,7 @@ class ModelDescription(Strict):
     training_data: tuple[str, ...] = ()
     licence: str = "not stated"
     scores: dict[str, float] = {}
-    familiarity: tuple[FamiliarityStatistics, ...] = ()
+    familiarity: tuple[DistanceTest | ColourTest, ...] = ()
     precision: Precision = "fp32"
     parameters: int | None = None  # of the folded network; model files only
     gmac: float | None = None

@@ -36,7 +36,7 @@ def picker(what: str, limit_mb: int) -> str:
 def meters(segmenter: Segmenter) -> str:
     return f"""<dl class="rs-meters">
 <div><dt>Frames a second</dt><dd id="rs-fps">-</dd></div>
-<div><dt>Latency, of {BUDGET_MS:g} ms</dt><dd id="rs-latency" data-budget="{BUDGET_MS}">-</dd></div>
+<div><dt>Latency (budget {BUDGET_MS:g} ms)</dt><dd id="rs-latency" data-budget="{BUDGET_MS}">-</dd></div>
 </dl><p class="rs-note">Running on {escape(str(segmenter.backend))}</p>"""
 
 
@@ -55,7 +55,7 @@ def build_page(
     titles = [class_title(info) for info in description.classes]
 
     def button(text: str, action: str, primary: bool = False) -> None:
-        control = gr.Button(text, variant="primary" if primary else "secondary")
+        control = gr.Button(text, variant="primary" if primary else "secondary", size="md")
         control.click(None, js=f"() => {{ robustsurg.{action}; }}")
 
     def begin() -> dict[str, object]:
@@ -69,30 +69,30 @@ def build_page(
         with gr.Row():
             with gr.Column(scale=3, min_width=480), gr.Tabs():
                 with gr.Tab("Video"):
+                    with gr.Row():
+                        button("Choose a recording", "choose('video')", primary=True)
+                        button("Play the phantom", "play('video', 'phantom')")
+                        button("Stop", "stop()")
                     players = "<canvas hidden></canvas><video controls hidden></video>"
                     gr.HTML(
                         stage("video", picker("a recording", max_upload_mb) + players),
                         padding=False,
                     )
-                    with gr.Row():
-                        button("Choose a recording", "choose('video')", primary=True)
-                        button("Play the phantom", "play('video', 'phantom')")
-                        button("Stop", "stop()")
                 with gr.Tab("Live"):
-                    hint = '<p class="rs-drop"><b>Start a camera to see it outlined</b></p>'
-                    gr.HTML(stage("live", hint + "<canvas hidden></canvas>"), padding=False)
                     with gr.Row():
                         button("Start the webcam", "webcam()", primary=True)
                         if source_name:
                             button(f"Show {source_name}", "play('live', 'source')")
                         button("Stop", "stop()")
+                    hint = '<p class="rs-drop"><b>Start a camera to see it outlined</b></p>'
+                    gr.HTML(stage("live", hint + "<canvas hidden></canvas>"), padding=False)
                 with gr.Tab("Image"):
+                    button("Choose an image", "choose('image')", primary=True)
                     slider = """<div class="rs-compare" hidden><canvas></canvas><canvas></canvas>
 <input type="range" value="35" aria-label="Before and after"></div>"""
                     gr.HTML(
                         stage("image", picker("an image", MAX_IMAGE_MB) + slider), padding=False
                     )
-                    button("Choose an image", "choose('image')", primary=True)
                 with gr.Tab("About the model"):
                     model_card(segmenter)
             with gr.Column(scale=1, min_width=260):

@@ -16,4 +16,4 @@ def cpu_name() -> str:
     lines = listing.read_text().splitlines() if listing.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     name = names[0] if names else platform.processor() or platform.machine()
-    return f"{name} ({usable_cores()} cores)"
+    return f"{name} ({usable_cores()}-core)"

@@ -11,8 +11,11 @@ from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
 
-# Left alone, OpenVINO computes in bf16 on CPUs that have it.
-SETTINGS = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32"}
+SETTINGS = {
+    "PERFORMANCE_HINT": "LATENCY",
+    "INFERENCE_PRECISION_HINT": "f32",  # or it computes in bf16 on CPUs that have it
+    "ENABLE_CPU_PINNING": False,  # pinned threads stall behind the decoder's and encoder's
+}
 
 
 def compile_for_cpu(content: bytes, **settings: object) -> Any:

@@ -16,13 +16,19 @@ def grey(images: Tensor) -> Tensor:
     return images.mean(dim=1, keepdim=True)
 
 
+def turn_hue(images: Tensor, radians: Tensor) -> Tensor:
+    """Rotate colours around the grey axis."""
+    chroma = images - grey(images)
+    across = (chroma.roll(1, dims=1) - chroma.roll(-1, dims=1)) / math.sqrt(3)
+    return images + (radians.cos() - 1) * chroma + radians.sin() * across
+
+
 def jitter_colour(images: Tensor, strength: float, hue: float) -> Tensor:
     brightness, contrast, saturation = (uniform(images, 1 - strength, 1 + strength) for _ in "bcs")
     level = grey(images)
-    chroma = images - level
-    turn = uniform(images, -hue, hue) * 2 * math.pi  # a rotation around the grey axis
-    across = (chroma.roll(1, dims=1) - chroma.roll(-1, dims=1)) / math.sqrt(3)
-    images = level + saturation * (turn.cos() * chroma + turn.sin() * across)
+    images = torch.lerp(
+        level, turn_hue(images, uniform(images, -hue, hue) * 2 * math.pi), saturation
+    )
     mean = level.mean(dim=(2, 3), keepdim=True)
     return (brightness * (mean + contrast * (images - mean))).clamp(0, 1)
 

@@ -56,7 +56,7 @@ def _covariance_figure(correlations: Mapping[str, Mapping[str, Tensor]]) -> Figu
         row[0].set_ylabel(name)
         for axes, (place, matrix) in zip(row, places.items(), strict=True):
             off_diagonal = (matrix.sum() - matrix.trace()) / (matrix.numel() - len(matrix))
-            image = axes.imshow(matrix, vmin=0, vmax=1, cmap="magma")
+            image = axes.imshow(matrix.numpy(), vmin=0, vmax=1, cmap="magma")
             axes.set(
                 title=f"{place}: mean {off_diagonal:.3f} off the diagonal", xticks=[], yticks=[]
             )
@@ -74,9 +74,9 @@ def _snr_figure(picture: Tensor, traces: Mapping[str, Trace]) -> Figure:
             "kept, |a R|": trace.output - trace.normalised,
             "discarded, |(1 - a) R|": trace.discarded - trace.normalised,
         }
-        row[0].imshow(picture)
+        row[0].imshow(picture.numpy())
         row[0].set(ylabel=place, xticks=[], yticks=[])
         for axes, (title, part) in zip(row[1:], parts.items(), strict=True):
-            figure.colorbar(axes.imshow(part[0].abs().mean(dim=0)), shrink=0.8)
+            figure.colorbar(axes.imshow(part[0].abs().mean(dim=0).numpy()), shrink=0.8)
             axes.set(title=title, xticks=[], yticks=[])
     return figure

@@ -48,7 +48,7 @@ class SegmentationTask:
             split: sorted({sample.video for sample in dataset.samples if sample.split == split})
             for split in ("train", "val", "test")
         }
-        self.labels = labels = LabelSpace(dataset.labels.names)
+        labels = LabelSpace(dataset.labels.names)
         sources = _training_sources(recipe, dataset, labels)
 
         self.teacher: nn.Module | None = None
@@ -179,7 +179,7 @@ class SegmentationTask:
 
     def describe(self, network: nn.Module) -> ModelDescription:
         assert isinstance(network, SegmentationNetwork)
-        fitted = fit_familiarity(network, self.frames, self.labels, self.recipe.input_size)
+        fitted = fit_familiarity(network, self.description, self.frames.sources)
         return self.description.changed(familiarity=fitted)
 
 

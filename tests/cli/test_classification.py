@@ -103,7 +103,7 @@ def test_each_baseline_trains_with_its_own_losses(cli, camelyon, tmp_path, recip
 def test_classify_labels_a_folder_in_batches_without_torch(model, tmp_path):
     (tmp_path / "in").mkdir()
     for number in range(5):
-        patch(np.random.default_rng(number), number % 2, 2).save(tmp_path / f"in/={number}.png")
+        patch(np.random.default_rng(number), number % 2, 0).save(tmp_path / f"in/={number}.png")
     (tmp_path / "in/broken.png").write_text("not an image")
     program = "import sys; sys.modules['torch'] = None; import robustsurg_deploy.__main__"
     arguments = ["classify", "in", "--model", model, "--batch-size", "2", "--pictures", "seen"]

@@ -11,6 +11,6 @@ schedule:
   learning_rate: 0.003
   warmup_steps: 200
   batch_size: 64
-  epochs: 20
+  epochs: 16
   steps_per_epoch: 500
   average_decay: 0.998
