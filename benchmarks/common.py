@@ -3,9 +3,11 @@
 import functools
 import itertools
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from robustsurg_deploy.arrays import Image
@@ -58,10 +60,6 @@ def on_frames(run: Callable[[Image], object], frames: list[Image]) -> Callable[[
 
 def write_looped(source: Path, target: Path, count: int, size: tuple[int, int] | None) -> Path:
     """`count` frames of H.264 made by playing the source again and again."""
-    from dataclasses import replace
-
-    import cv2
-
     from robustsurg_deploy.video.sources import open_source
     from robustsurg_deploy.video.writer import VideoWriter
 

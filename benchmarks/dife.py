@@ -23,8 +23,8 @@ def measure(data: Path) -> Figures:
         for engine, precision in ENGINES:
             contenders = {}
             for form in None, *get_args(DifeForm):
-                method = "robustsurg" if form else "baseline"
-                architecture = SegmentationArchitecture(backbone=backbone, method=method)
+                settings = {"backbone": backbone, "method": "robustsurg" if form else "baseline"}
+                architecture = SegmentationArchitecture.model_validate(settings)
                 network, description = untrained_model(architecture, size)
                 pictures = [as_input(frame, description) for frame in frames]
                 description = description.changed(precision=precision)

@@ -34,7 +34,7 @@ STUDIES = [
     ("cholecseg8k", "robustsurg no stem", 2, ["model.norm_places=[layer1, layer2]"]),
 ]
 # For each source: the column, its folder and split, and the class scored (None for the mean).
-COLUMNS = {
+COLUMNS: dict[str, list[tuple[str, str, str | None, str | None]]] = {
     "cholecseg8k": [
         ("videos 17 and 52", "cholecseg8k", "val", None),
         ("endoscapes gallbladder", "endoscapes/val", None, "gallbladder"),

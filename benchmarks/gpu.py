@@ -1,6 +1,7 @@
 """The paper's network on a GPU: our torch-cuda back end, each DIFE form, and plain PyTorch."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
@@ -44,7 +45,7 @@ def measure(data: Path) -> Figures:
             .numpy()
         )
 
-    runs = {"segmenter": ours, "plain torch": plain}
+    runs: dict[str, Callable[..., object]] = {"segmenter": ours, "plain torch": plain}
     runs |= {
         f"engine, {name}": lambda frame, engine=engine: engine.segment(frame, Box.whole(frame))
         for name, engine in engines.items()

@@ -22,7 +22,7 @@ print(round(peak_memory_mb()))
 
 def peak_memory_mb(video: Path, out: Path) -> int:
     outputs = "-o", out / "overlay.mp4", "--masks", out / "masks", "--report", out / "report"
-    command = [sys.executable, "-c", COMMAND_THEN_PEAK, video, *outputs]
+    command = [sys.executable, "-c", COMMAND_THEN_PEAK, *map(str, (video, *outputs))]
     return int(subprocess.run(command, capture_output=True, check=True).stdout)
 
 

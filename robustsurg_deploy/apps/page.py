@@ -1,6 +1,7 @@
 """The page's layout and controls. player.js moves the pictures."""
 
 from html import escape
+from typing import Any
 
 import gradio as gr
 
@@ -36,7 +37,8 @@ def picker(what: str, limit_mb: int) -> str:
 def meters(segmenter: Segmenter) -> str:
     return f"""<dl class="rs-meters">
 <div><dt>Frames a second</dt><dd id="rs-fps">-</dd></div>
-<div><dt>Latency (budget {BUDGET_MS:g} ms)</dt><dd id="rs-latency" data-budget="{BUDGET_MS}">-</dd></div>
+<div><dt>Latency (budget {BUDGET_MS:g} ms)</dt>
+<dd id="rs-latency" data-budget="{BUDGET_MS}">-</dd></div>
 </dl><p class="rs-note">Running on {escape(str(segmenter.backend))}</p>"""
 
 
@@ -115,7 +117,7 @@ def build_page(
                         container=False,
                         elem_classes="rs-classes",
                     )
-        controls = [shown, rare, opacity, outlines, real_speed]
+        controls: list[Any] = [shown, rare, opacity, outlines, real_speed]
         changes = [page.load, *(control.change for control in controls)]
         gr.on(changes, None, controls, js="(...values) => { robustsurg.restyle(...values); }")
         visit = gr.JSON(visible=False)

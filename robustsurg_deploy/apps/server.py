@@ -18,6 +18,7 @@ from robustsurg_deploy.apps.visits import Visits
 from robustsurg_deploy.console import say
 from robustsurg_deploy.errors import RobustSurgError, one_line
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.video.frame import title_of
 from robustsurg_deploy.video.sources import open_source
 
 HERE = Path(__file__).parent
@@ -34,7 +35,7 @@ def create_app(
     password: str | None = None,
     max_upload_mb: int = MAX_UPLOAD_MB,
 ) -> FastAPI:
-    source_name = None if source is None else Path(open_source(source).name).name
+    source_name = None if source is None else title_of(open_source(source))
     visits = Visits(segmenter)
 
     @contextlib.asynccontextmanager
@@ -49,7 +50,7 @@ def create_app(
         sweeper.cancel()
         visits.close()
 
-    def explain(request: Request, error: Exception) -> JSONResponse:
+    async def explain(request: Request, error: Exception) -> JSONResponse:
         return JSONResponse({"detail": one_line(error)}, 400)
 
     def admits(user: str, given: str) -> bool:

@@ -23,7 +23,7 @@ BackendName = Annotated[
 Framing = Annotated[
     bool | None, typer.Option(help="Crop away black borders. Default: as the model was trained.")
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace finished outputs.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier outputs.")]
 Classes = Annotated[
     str | None, typer.Option(help="The data's class file, or a built-in one's name.")
 ]

@@ -13,17 +13,17 @@ from robustsurg_deploy.runtime.archive import Batch
 from robustsurg_deploy.runtime.job import Outputs, run_job
 from robustsurg_deploy.runtime.overlay import shown_class_ids
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.video.frame import Source
+from robustsurg_deploy.video.frame import Source, title_of
 from robustsurg_deploy.video.phantom import LABEL
 from robustsurg_deploy.video.writer import CONTAINERS
 from robustsurg_deploy.weights import BUNDLED
 
 
 def _default_overlay(source: Source) -> Path:
-    path = Path(source.name).resolve()
-    if not path.exists():
+    if source.path is None:
         stem = "demo" if source.name == LABEL else re.sub(r"\W+", "_", source.name).strip("_")
         return Path(f"{stem}_overlay.mp4")
+    path = source.path.absolute()
     return Path(f"{path.stem}_overlay{'.png' if path.suffix.lower() in IMAGE_SUFFIXES else '.mp4'}")
 
 
@@ -32,7 +32,7 @@ def run_one(source: Source, batch: Batch) -> None:
     if not (outputs.overlay or outputs.masks or outputs.report):
         outputs = replace(outputs, overlay=_default_overlay(source))
     segmenter = Segmenter(*astuple(batch.choice))
-    with progress_bar(Path(source.name).name, "frames", source.frame_count) as advance:
+    with progress_bar(title_of(source), "frames", source.frame_count) as advance:
         outcome = run_job(segmenter, source, outputs, batch.settings, lambda result: advance(1))
     dropped = f", {outcome.dropped} dropped" if source.is_live else ""
     rate = outcome.frames / outcome.seconds

@@ -36,10 +36,11 @@ def evaluate_all(
     groups: list[list[Evaluation]] = []
     with progress_bar("scoring", "frames", total) as advance:
         for dataset in datasets:
-            groups.append(group := [])
+            group: list[Evaluation] = []
+            groups.append(group)
             for name, segmenter in models.items():
                 scores = score(segmenter, dataset, on_frame=lambda: advance(1))
-                summary = {
+                summary: Summary = {
                     "model": name,
                     "data": str(dataset.root),
                     "backend": str(segmenter.backend),

@@ -21,11 +21,10 @@ class Destination:
         self.path, self._owned = path, owned
         if path.exists() and not (path.is_dir() if owned else path.is_file()):
             raise InputError(f"{path}: exists and is not a {'folder' if owned else 'regular file'}")
-        is_finished = bool(self._files(path)) and not self._marker(path).exists()
-        if is_finished and not overwrite:
+        if self._files(path) and not overwrite:
             raise InputError(f"{path}: already exists; pass --overwrite to replace it")
         self.working = path
-        if is_finished:
+        if self._files(path) and not self._marker(path).exists():
             partial = f"{path.stem}.partial{path.suffix}"
             self.working = path / "partial" if owned else path.with_name(partial)
             if self._files(self.working) and not self._marker(self.working).exists():

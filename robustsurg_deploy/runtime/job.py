@@ -90,7 +90,7 @@ def _open_sinks(
 ) -> list[Sink]:
     paths = [path for path in (outputs.overlay, outputs.masks, outputs.report) if path]
     for path in paths:
-        if path.exists() and Path(source.name).exists() and _holds(path, Path(source.name)):
+        if path.exists() and source.path and _holds(path, source.path):
             raise InputError(f"{path}: is the input; choose another output")
     if outputs.overlay and sum(path.resolve() == outputs.overlay.resolve() for path in paths) > 1:
         raise InputError(f"{outputs.overlay}: is given for two outputs")

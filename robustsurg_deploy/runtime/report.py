@@ -3,7 +3,6 @@
 import csv
 import io
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TextIO
 
 import PIL.Image
@@ -17,7 +16,7 @@ from robustsurg_deploy.runtime.report_page import report_page
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.runtime.timeline import Timeline
-from robustsurg_deploy.video.frame import Source
+from robustsurg_deploy.video.frame import Source, title_of
 
 REPORT_VERSION = 1
 REPORT_FILES = r"frames\.csv|summary\.json|report\.html"
@@ -67,11 +66,10 @@ class ReportSink:
         self._table.close()
         segmenter, description = self._segmenter, self._segmenter.description
         frames, unfamiliar, shares = self._timeline.totals()
-        is_path = Path(self._source.name).exists()
         summary = {
             "format_version": REPORT_VERSION,
             "software": f"robustsurg-deploy {robustsurg_deploy.__version__}",
-            "input": Path(self._source.name).resolve().name if is_path else self._source.name,
+            "input": title_of(self._source),
             "partial": partial,
             "frames": frames,
             "unfamiliar_frames": unfamiliar,

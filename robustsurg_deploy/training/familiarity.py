@@ -21,6 +21,7 @@ from robustsurg_deploy.training.recipe import Augmentation
 from robustsurg_deploy.training.scenes import SceneAugmenter
 
 Test = DistanceTest | ColourTest
+Fit = Callable[[Array, Array], Test]
 MAX_FRAMES, BATCH = 1200, 8
 PLACES = 3  # the deeper ones separate strangers from new patients poorly
 AXES, FOLDS, RIDGE, FLOOR = 24, 5, 0.01, 1e-3
@@ -39,7 +40,7 @@ def fit_familiarity(
     groups = np.unique(videos, return_inverse=True)[1]
     folds = (groups if groups.max() else np.arange(len(videos))) % FOLDS
 
-    def with_threshold(fit: Callable[[Array, Array], Test]) -> Test:
+    def with_threshold(fit: Fit) -> Test:
         unseen = [
             scorer(fit(usual[folds != fold], strange[folds != fold]))(usual[folds == fold])
             for fold in np.unique(folds)
@@ -47,8 +48,9 @@ def fit_familiarity(
         threshold = float(np.quantile(np.concatenate(unseen), QUANTILE))
         return fit(usual, strange).model_copy(update={"threshold": threshold})
 
-    fits = [functools.partial(_fit_distance, part) for part in parts]
-    return tuple(map(with_threshold, [*fits, functools.partial(_fit_colour, parts[-1].stop)]))
+    fits: list[Fit] = [functools.partial(_fit_distance, part) for part in parts]
+    fits.append(functools.partial(_fit_colour, parts[-1].stop))
+    return tuple(map(with_threshold, fits))
 
 
 def _collect(
@@ -120,4 +122,4 @@ def _fit_colour(stop: int, usual: Array, strange: Array) -> ColourTest:
     scaled, targets = (values - centre) / scale, np.repeat([-0.5, 0.5], len(usual))
     gram = scaled.T @ scaled + RIDGE * len(values) * np.eye(stop)
     weights = np.linalg.solve(gram, scaled.T @ targets) / scale
-    return ColourTest(weights=weights.tolist(), bias=-centre @ weights)
+    return ColourTest(weights=weights.tolist(), bias=float(-centre @ weights))

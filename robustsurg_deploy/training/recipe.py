@@ -117,7 +117,7 @@ class SegmentationRecipe(BaseRecipe):
     input_size: tuple[Side, Side] = (480, 860)
     framing: bool = True
     start_from: str | None = None  # a checkpoint to fine-tune; it decides the architecture
-    teacher: Path | None = None  # a checkpoint to distil from, from --out
+    teacher: str | None = None  # a checkpoint to distil from
     data: Data = Data()
     augmentation: Augmentation = Augmentation()
     loss: Loss = Loss()

@@ -37,9 +37,7 @@ def resize(images: Tensor, size: Size, antialias: bool = False) -> Tensor:
 
 
 class SegmentationTask:
-    def __init__(
-        self, recipe: SegmentationRecipe, data: Path, out: Path, accelerator: Accelerator
-    ) -> None:
+    def __init__(self, recipe: SegmentationRecipe, data: Path, accelerator: Accelerator) -> None:
         self.recipe, self.accelerator = recipe, accelerator
         self.state: dict[str, Tensor] = {}  # the whitening masks, by place
         device = accelerator.device
@@ -54,7 +52,7 @@ class SegmentationTask:
         self.teacher: nn.Module | None = None
         self.canvas = recipe.input_size  # scenes are composed at the largest size that reads them
         if recipe.teacher:
-            teacher, taught = load_segmenter((out / recipe.teacher).resolve())
+            teacher, taught = load_segmenter(recipe.teacher)
             if taught.class_names != labels.class_names:
                 raise InputError(f"{recipe.teacher}: the teacher has other classes than the data")
             self.teacher, self.canvas = teacher.to(device), taught.input_size

@@ -41,7 +41,7 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
     torch.manual_seed(recipe.seed)
     task: Task
     if isinstance(recipe, SegmentationRecipe):
-        task = SegmentationTask(recipe, data, out, accelerator)
+        task = SegmentationTask(recipe, data, accelerator)
     else:
         task = ClassificationTask(recipe, data, accelerator)
     if accelerator.is_main_process:

@@ -53,7 +53,10 @@ def open_container(path: Path, name: str | None = None) -> Any:
 class FileSource:
     is_live = False
 
-    def __init__(self, name: str, opener: Callable[[], Any], span: Span) -> None:
+    def __init__(
+        self, name: str, opener: Callable[[], Any], span: Span, path: Path | None = None
+    ) -> None:
+        self.path = path
         self.name, self.open, self.span, self.dropped = name, opener, span, 0
         with self.open() as container:
             stream = decoding.video_stream(container, self.name)

@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from dataclasses import dataclass
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, Protocol
 
 from robustsurg_deploy.arrays import Image
@@ -67,6 +68,7 @@ class SpanFilter:
 
 class Source(Protocol):
     name: str  # safe to print and store: never holds credentials
+    path: Path | None  # the user's file or folder, if it is one
     rate: Fraction
     frame_count: int | None  # an estimate, for progress
     is_live: bool
@@ -74,6 +76,11 @@ class Source(Protocol):
 
     def frames(self) -> Generator[Frame, None, None]:
         """Opens the source; closing the generator releases it."""
+
+
+def title_of(source: Source) -> str:
+    """Its name without folders, which can identify people."""
+    return source.path.absolute().name if source.path else source.name
 
 
 def count_in_span(span: Span, rate: Fraction, duration: float | None) -> int | None:

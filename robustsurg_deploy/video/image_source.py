@@ -13,9 +13,10 @@ class ImageSource:
 
     is_live, rate = False, DEFAULT_RATE
 
-    def __init__(self, name: str, paths: list[Path], span: Span) -> None:
-        self.name, self.dropped, self._wanted = name, 0, SpanFilter(span)
-        timed = [(index, float(index / self.rate), path) for index, path in enumerate(paths)]
+    def __init__(self, path: Path, paths: list[Path], span: Span) -> None:
+        self.path: Path | None = path
+        self.name, self.dropped, self._wanted = str(path), 0, SpanFilter(span)
+        timed = [(index, float(index / self.rate), image) for index, image in enumerate(paths)]
         self._taken = [
             each
             for each in timed
@@ -23,7 +24,7 @@ class ImageSource:
         ]
         self.frame_count: int | None = len(self._taken)
         if not self._taken:
-            raise InputError(f"{name}: no frames from {span.start:g} s to the end asked")
+            raise InputError(f"{path}: no frames from {span.start:g} s to the end asked")
 
     def frames(self) -> Generator[Frame, None, None]:
         duration = self._wanted.shown_for(float(1 / self.rate))

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from dataclasses import replace
+from pathlib import Path
 
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Source, Span, SpanFilter
 
@@ -13,6 +14,7 @@ Feed = Callable[[threading.Event], Generator[Frame, None, None]]  # runs until t
 
 class LiveSource:
     is_live = True
+    path: Path | None = None
 
     def __init__(self, name: str, feed: Feed, span: Span) -> None:
         self.name, self._feed, self._span = name, feed, span
@@ -72,5 +74,5 @@ def at_own_pace(source: Source) -> LiveSource:
                 yield replace(frame, arrived=origin + frame.time)
 
     live = LiveSource(source.name, feed, Span())
-    live.rate, live.frame_count = source.rate, source.frame_count
+    live.path, live.rate, live.frame_count = source.path, source.rate, source.frame_count
     return live

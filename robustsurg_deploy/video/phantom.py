@@ -121,6 +121,7 @@ def _draw_instrument(
 
 class PhantomSource:
     name, rate, is_live = LABEL, DEFAULT_RATE, False
+    path: Path | None = None
 
     def __init__(self, span: Span | None = None, seconds: float = SECONDS) -> None:
         self._span, self._seconds, self.dropped = span or Span(), seconds, 0

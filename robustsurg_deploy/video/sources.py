@@ -49,9 +49,9 @@ def _open_path(path: Path, span: Span) -> Source:
     if path.is_dir():
         if not (images := find_files(path, IMAGE_SUFFIXES)):
             raise InputError(f"{path}: the folder has no images or videos")
-        return ImageSource(str(path), images, span)
+        return ImageSource(path, images, span)
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return ImageSource(str(path), [path], span)
-    return FileSource(str(path), lambda: open_container(path), span)
+        return ImageSource(path, [path], span)
+    return FileSource(str(path), lambda: open_container(path), span, path)

@@ -173,6 +173,7 @@ def test_a_cut_off_input_keeps_what_decoded_and_never_replaces_finished_work(cli
     assert len(read_clip("a.mp4")[0]) == len(list(tmp_path.glob("masks/*.png"))) > 8
     for marker in "a.mp4.PARTIAL.txt", "masks/PARTIAL.txt":
         assert "cut off" in (tmp_path / marker).read_text()
+    assert "--overwrite" in cli("segment", clip, "-o", "a.mp4", status=1).stderr
     cli("segment", clip, "-o", "b.mp4")
     cli("segment", cut, "-o", "b.mp4", "--overwrite", status=1)
     assert len(read_clip("b.mp4")[0]) == 6 < len(read_clip("b.partial.mp4")[0])

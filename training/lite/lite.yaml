@@ -1,6 +1,6 @@
 # Step 2 of the bundled model: distil the teacher, which is in the folder beside --out.
 extends: base.yaml
-teacher: ../teacher/last.safetensors
+teacher: runs/teacher/last.safetensors
 half_checkpoint: true
 data:
   extra:
