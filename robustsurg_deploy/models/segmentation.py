@@ -13,6 +13,14 @@ from robustsurg_deploy.models.dinov2 import Dinov2Encoder
 from robustsurg_deploy.models.encoder import Encoder
 from robustsurg_deploy.models.heads import DeepLabHead, LightHead, auxiliary_head
 
+ABSENCE_WEIGHT, MAX_DEMOTION = 4, 3
+
+
+def demote_absent(logits: Tensor) -> Tensor:
+    """Lower each class by how unsure its best pixel is, which removes specks of absent classes."""
+    peak = logits.log_softmax(dim=1).amax(dim=(2, 3), keepdim=True)
+    return logits + (ABSENCE_WEIGHT * peak).clamp(min=-MAX_DEMOTION)
+
 
 @dataclass
 class SegmentationOutput:
@@ -92,4 +100,4 @@ class SegmentationNetwork(nn.Module):
     def outputs(self, images: Tensor) -> dict[str, Tensor]:
         """What a model file gives, by name."""
         output = self(images)
-        return {"logits": output.logits.float(), "statistics": output.statistics()}
+        return {"logits": demote_absent(output.logits.float()), "statistics": output.statistics()}

@@ -25,7 +25,7 @@ def scratch(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(scratch, tmp_path_factory):
-    feed = write_clip(tmp_path_factory.mktemp("feed") / "feed.mp4", [quadrants()] * 1500)
+    feed = write_clip(tmp_path_factory.mktemp("feed") / "feed.mp4", [quadrants(240, 426)] * 1000)
     options = "--port", "PORT", "--source", feed, "--max-upload-mb", "5"
     with running_app([*COMMAND, "app", *options], scratch) as address:
         yield address

@@ -11,6 +11,7 @@ from robustsurg_deploy.models.checkpoint import build_network, load_checkpoint, 
 from robustsurg_deploy.models.dife import SNR
 from robustsurg_deploy.models.folding import FoldedBlock, FoldedNetwork
 from robustsurg_deploy.models.pretrained import fetch_weights
+from robustsurg_deploy.models.segmentation import demote_absent
 from tests.support.models import describe, randomised
 
 
@@ -69,6 +70,12 @@ def test_folded_snr_equals_the_training_form(form):
     assert torch.allclose(
         FoldedBlock(block, form)(features).output, block(features).output, atol=1e-4
     )
+
+
+def test_a_class_that_is_sure_nowhere_loses_its_specks():
+    logits = torch.tensor([[9, 0, 0, 0], [0, 9, 0.3, -9], [0, 0, 0, 0.3]]).view(1, 3, 1, 4)
+    assert logits.argmax(dim=1).flatten().tolist() == [0, 1, 1, 2]
+    assert demote_absent(logits).argmax(dim=1).flatten().tolist() == [0, 1, 1, 0]
 
 
 def test_fp16_statistics_do_not_overflow():

@@ -18,7 +18,17 @@ UP, DOWN, STRONGLY_TYPED = "up", "down", 1
 # The operators that we emit, all of which TensorRT's ONNX parser lists as supported.
 TENSORRT_OPERATORS = {
     *("Abs", "Add", "ArgMax", "AveragePool", "Cast", "Clip", "Concat", "Conv", "Div", "Expand"),
-    *("DequantizeLinear", "Gemm", "GridSample", "Less", "Log", "MaxPool", "Mul", "QuantizeLinear"),
+    *(
+        "DequantizeLinear",
+        "Gemm",
+        "GridSample",
+        "Less",
+        "Log",
+        "LogSoftmax",
+        "MaxPool",
+        "Mul",
+        "QuantizeLinear",
+    ),
     *("ReduceL2", "ReduceMax", "ReduceMean", "Relu", "Reshape", "Resize", "Shape", "Sigmoid"),
     *("Slice", "Split", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
 }
