@@ -88,5 +88,5 @@ def test_distillation_with_every_augmentation(phantom_data, phantom_run, tmp_pat
         "weights=null",
     ]
     overrides += ["schedule.epochs=1", "data.extra=[]", *SHORT]
-    train(load_recipe(ROOT / "training/lite/lite.yaml", overrides), phantom_data, tmp_path)
+    train(load_recipe(ROOT / "training/lite/distilled.yaml", overrides), phantom_data, tmp_path)
     assert float(history(tmp_path)[0]["distillation"]) > 0

@@ -1,4 +1,4 @@
-# What lite and its teacher share. Alone, it trains lite on CholecSeg8k in under an hour of CPU.
+# What the recipes of this folder share.
 licence: CC BY-NC-SA 4.0
 model: {backbone: lite}
 input_size: [192, 256]

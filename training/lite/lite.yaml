@@ -1,16 +1,8 @@
-# Step 2 of the bundled model: distil the teacher, which is in the folder beside --out.
-extends: base.yaml
-teacher: runs/teacher/last.safetensors
-half_checkpoint: true
+# Stage 2 of the bundled model: Endoscapes joins, which triples the patients.
+extends: stage1.yaml
+start_from: runs/stage1/last.safetensors
 data:
   extra:
-    - {path: ../endoscapes/train, merge_into_rest: [cystic_duct], share: 0.4}
-augmentation: {mix_frames: 0.3}
-loss: {distillation: 1, whitening_warmup_epochs: 1}
-schedule:
-  learning_rate: 0.003
-  warmup_steps: 200
-  batch_size: 64
-  epochs: 16
-  steps_per_epoch: 500
-  average_decay: 0.998
+    - {path: ../endoscapes/train, merge_into_rest: [cystic_duct], share: 0.45}
+loss: {whitening_warmup_epochs: 0, whitening_frames: 200}
+schedule: {learning_rate: 0.001, epochs: 3, steps_per_epoch: 250}

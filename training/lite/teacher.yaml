@@ -1,4 +1,4 @@
-# Step 1 of the bundled model: fine-tune DINOv2 on both datasets. Meant for a GPU.
+# Fine-tune DINOv2 as a teacher. Meant for a GPU; only tried for a few steps.
 extends: base.yaml
 model: {backbone: dinov2_base, method: baseline}
 input_size: [252, 336]
