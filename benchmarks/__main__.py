@@ -9,7 +9,7 @@ from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.files import write_json
 
 QUICK = ["latency", "paper", "dife", "peers", "video", "accuracy", "steadiness", "familiarity"]
-QUICK += ["browser"]
+QUICK += ["browser", "memory"]
 LONG = ["soak", "gpu"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

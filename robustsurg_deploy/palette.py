@@ -12,8 +12,8 @@ INSTRUMENTS = frozenset({"grasper", "hook", "tool", "instrument"})
 NAMED: dict[str, Colour] = {
     "abdominal_wall": (60, 100, 255),
     "liver": (185, 80, 255),
-    "gastrointestinal_tract": (240, 240, 240),
-    "fat": (0, 165, 150),
+    "gastrointestinal_tract": (0, 165, 150),
+    "fat": (240, 240, 240),
     "grasper": (70, 235, 255),
     "connective_tissue": (170, 200, 110),
     "blood": (20, 40, 140),

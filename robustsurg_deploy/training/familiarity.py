@@ -21,7 +21,6 @@ from robustsurg_deploy.training.recipe import Augmentation
 from robustsurg_deploy.training.scenes import SceneAugmenter
 
 Test = DistanceTest | ColourTest
-Fit = Callable[[Array, Array], Test]
 MAX_FRAMES, BATCH = 1200, 8
 PLACES = 3  # the deeper ones separate strangers from new patients poorly
 AXES, FOLDS, RIDGE, FLOOR = 24, 5, 0.01, 1e-3
@@ -35,28 +34,31 @@ ORDINARY = Augmentation(
 def fit_familiarity(
     network: SegmentationNetwork, description: ModelDescription, sources: Sequence[Source]
 ) -> tuple[Test, ...]:
-    """A distance test for each place, and a colour test over them all."""
-    usual, strange, videos, parts = _collect(network, description, sources)
+    """A distance test for each place, and a colour test for each way of miscolouring."""
+    (usual, *twins), videos, parts = _collect(network, description, sources)
     groups = np.unique(videos, return_inverse=True)[1]
     folds = (groups if groups.max() else np.arange(len(videos))) % FOLDS
 
-    def with_threshold(fit: Fit) -> Test:
+    def with_threshold(fit: Callable[..., Test], *sets: Array) -> Test:
         unseen = [
-            scorer(fit(usual[folds != fold], strange[folds != fold]))(usual[folds == fold])
+            scorer(fit(*(each[folds != fold] for each in sets)))(usual[folds == fold])
             for fold in np.unique(folds)
         ]
-        threshold = float(np.quantile(np.concatenate(unseen), QUANTILE))
-        return fit(usual, strange).model_copy(update={"threshold": threshold})
+        # A colour score's own midpoint, 0, is never made stricter.
+        threshold = max(0.0, float(np.quantile(np.concatenate(unseen), QUANTILE)))
+        return fit(*sets).model_copy(update={"threshold": threshold})
 
-    fits: list[Fit] = [functools.partial(_fit_distance, part) for part in parts]
-    fits.append(functools.partial(_fit_colour, parts[-1].stop))
-    return tuple(map(with_threshold, fits))
+    colour = functools.partial(_fit_colour, parts[-1].stop)
+    return (
+        *(with_threshold(functools.partial(_fit_distance, part), usual) for part in parts),
+        *(with_threshold(colour, usual, twin) for twin in twins),
+    )
 
 
 def _collect(
     network: SegmentationNetwork, description: ModelDescription, sources: Sequence[Source]
-) -> tuple[Array, Array, list[str], list[slice]]:
-    """Statistics of frames and of their miscoloured twins, their videos, and each place's slice.
+) -> tuple[list[Array], list[str], list[slice]]:
+    """Statistics of frames and of their BGR and miscoloured twins, their videos, and each place's slice.
 
     Frames are resized as the runtime resizes them, since the statistics notice sharpness.
     """
@@ -69,19 +71,18 @@ def _collect(
     frames = FrameStore(thinned, size, description.framing, device)
     zoom = SceneAugmenter(ORDINARY, LabelSpace(description.class_names), device)
     indices = torch.randperm(len(frames)).repeat(2)[: max(MAX_FRAMES, len(frames))]
-    usual, strange = [], []
+    rows = []
     for number, chunk in enumerate(indices.split(BATCH)):
         images, labels = frames.batch(chunk)
         if number % 4 == 1:
             images = zoom(images, labels, size)[0]
         if number % 2 == 1:
             images = change_appearance(images, grey(images) > 0.01, ORDINARY)
-        output = network(images)
-        usual.append(output.statistics())
-        strange.append(network(_miscoloured(images)).statistics())
+        outputs = [network(view) for view in (images, images.flip(1), _miscoloured(images))]
+        rows.append(torch.stack([output.statistics() for output in outputs]))
     videos = [frames.items[index][1].video for index in indices.tolist()]
-    rows = [torch.cat(each).double().cpu().numpy() for each in (usual, strange)]
-    return rows[0], rows[1], videos, output.statistics_parts()[:PLACES]
+    statistics = list(torch.cat(rows, dim=1).double().cpu().numpy())
+    return statistics, videos, outputs[0].statistics_parts()[:PLACES]
 
 
 def _miscoloured(images: Tensor) -> Tensor:
@@ -101,7 +102,7 @@ def _centre_and_scale(values: Array) -> tuple[Array, Array]:
     return values.mean(axis=0), spread + 0.1 * spread.mean() + FLOOR  # tames dead channels
 
 
-def _fit_distance(part: slice, usual: Array, strange: Array) -> DistanceTest:
+def _fit_distance(part: slice, usual: Array) -> DistanceTest:
     centre, scale = _centre_and_scale(usual[:, part])
     _, singular, axes = np.linalg.svd((usual[:, part] - centre) / scale, full_matrices=False)
     count, variances = min(AXES, len(singular) // 4), singular**2 / len(usual)
