@@ -71,3 +71,23 @@ def write_looped(source: Path, target: Path, count: int, size: tuple[int, int] |
         writer.write(replace(frame, pixels=pixels, time=float(index / video.rate)))
     writer.close()
     return target
+
+
+def plain_pytorch(checkpoint: str | Path, device: str = "cpu") -> Callable[[Image], Any]:
+    """Frame to mask with nothing of ours but the network: eager FP32, resize, argmax."""
+    import torch
+    import torch.nn.functional as F
+
+    from robustsurg_deploy.models.checkpoint import load_checkpoint
+
+    network, description = load_checkpoint(checkpoint)
+    network.to(device)
+
+    @torch.inference_mode()
+    def run(frame: Image) -> Any:
+        pixels = torch.from_numpy(frame).to(device).permute(2, 0, 1)[None] / 255
+        logits = network(F.interpolate(pixels, description.input_size, mode="bilinear")).logits
+        full = F.interpolate(logits, frame.shape[:2], mode="bilinear")
+        return full.argmax(dim=1)[0].byte().cpu().numpy()
+
+    return run

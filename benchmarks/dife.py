@@ -13,8 +13,8 @@ from robustsurg_deploy.export.model_file import build_model_file
 from robustsurg_deploy.models.folding import DEFAULT_FORM, DifeForm
 
 # Backbone, input size, timed frames. The paper's network runs at half size, to take minutes.
-NETWORKS = [("lite", (192, 256), 150), ("resnet50", (240, 432), 20)]
-ENGINES = [("openvino", "int8"), ("openvino", "fp32"), ("onnxruntime", "fp32")]
+NETWORKS = [("lite", (192, 256), 100), ("resnet50", (240, 432), 10)]
+ENGINES = [("openvino", "int8"), ("onnxruntime", "fp32")]
 
 
 def measure(data: Path) -> Figures:

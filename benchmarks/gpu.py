@@ -7,16 +7,13 @@ from typing import get_args
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
-from benchmarks.common import Figures, on_frames
+from benchmarks.common import Figures, on_frames, plain_pytorch
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.arrays import Image, Mask
 from robustsurg_deploy.backends.torch_cuda import TorchCudaBackend
 from robustsurg_deploy.bench.timing import interleave, percentiles
-from robustsurg_deploy.bench.variants import PAPER_SIZE, write_checkpoint
+from robustsurg_deploy.bench.variants import write_checkpoint
 from robustsurg_deploy.framing import Box
-from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.models.folding import DifeForm
 from robustsurg_deploy.video.phantom import Phantom
 
@@ -27,23 +24,10 @@ def measure(data: Path) -> Figures:
         paper, baseline = Path(folder, "paper.safetensors"), Path(folder, "baseline.safetensors")
         write_checkpoint("paper", "robustsurg", None, paper)
         write_checkpoint("paper-baseline", "baseline", None, baseline)
-        network = load_checkpoint(paper)[0].cuda()
+        plain = plain_pytorch(paper, "cuda")
         ours = Segmenter(paper, "torch-cuda", framing=False)
         engines = {form: TorchCudaBackend(paper, form) for form in get_args(DifeForm)}
         engines["without DIFE"] = TorchCudaBackend(baseline)
-
-    @torch.inference_mode()
-    def plain(frame: Image) -> Mask:
-        """Eager FP32 with PyTorch's defaults, resizing and argmax on the GPU too."""
-        pixels = torch.from_numpy(frame).cuda().permute(2, 0, 1)[None].contiguous() / 255
-        logits = network(F.interpolate(pixels, PAPER_SIZE, mode="bilinear")).logits
-        return (
-            F.interpolate(logits, frame.shape[:2], mode="bilinear")
-            .argmax(1)[0]
-            .byte()
-            .cpu()
-            .numpy()
-        )
 
     runs: dict[str, Callable[..., object]] = {"segmenter": ours, "plain torch": plain}
     runs |= {

@@ -3,7 +3,14 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import Figures, medians_ms, on_frames, validation_frames, yardstick
+from benchmarks.common import (
+    Figures,
+    medians_ms,
+    on_frames,
+    plain_pytorch,
+    validation_frames,
+    yardstick,
+)
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.evaluation.datasets import open_dataset
 from robustsurg_deploy.evaluation.scoring import score, summarise
@@ -21,13 +28,15 @@ def measure(data: Path) -> Figures:
             models[f"openvino {path.stem}"] = Segmenter(path, "openvino")
     frames = validation_frames(data)
     contenders = {name: on_frames(model, frames) for name, model in models.items()}
-    times = medians_ms({"yardstick": yardstick()} | contenders, 200)
+    contenders["plain"] = on_frames(plain_pytorch("lite"), frames)
+    times = medians_ms({"yardstick": yardstick()} | contenders, 120)
     validation = open_dataset(data / "cholecseg8k").subset("val")
-    return {"yardstick_ms": times["yardstick"]} | {
+    return {"yardstick_ms": times["yardstick"], "plain_pytorch_ms": times["plain"]} | {
         name: {
             "p50_ms": times[name],
             "yardsticks": round(times[name] / times["yardstick"], 3),
-            "times_faster_than_torch": round(times["torch"] / times[name], 2),
+            "times_faster_than_torch_backend": round(times["torch"] / times[name], 2),
+            "times_faster_than_plain_pytorch": round(times["plain"] / times[name], 2),
             "merged_miou": summarise(score(model, validation))["merged"]["miou"],
         }
         for name, model in models.items()

@@ -1,7 +1,5 @@
 """From video to overlay video at 854x480, with smoothing."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 

@@ -10,6 +10,7 @@ from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
+from robustsurg_deploy.backends.unsigned import with_unsigned_activations
 
 SETTINGS = {
     "PERFORMANCE_HINT": "LATENCY",
@@ -20,7 +21,9 @@ SETTINGS = {
 
 def compile_for_cpu(content: bytes, **settings: object) -> Any:
     core = openvino.Core()
-    return core.compile_model(core.read_model(content), "CPU", SETTINGS | settings)
+    return core.compile_model(
+        core.read_model(with_unsigned_activations(content)), "CPU", SETTINGS | settings
+    )
 
 
 class OpenVinoBackend:

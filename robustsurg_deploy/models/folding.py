@@ -18,7 +18,7 @@ from robustsurg_deploy.models.heads import spatial_mean
 
 # How the deviation is taken. The results are equal; engines differ in which is quickest.
 DifeForm = Literal["square", "norm", "centred"]
-DEFAULT_FORM: DifeForm = "centred"
+DEFAULT_FORM: DifeForm = "norm"  # the quickest on OpenVINO and onnxruntime
 
 
 class FoldedBlock(nn.Module):

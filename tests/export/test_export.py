@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from robustsurg_deploy import Segmenter
+from robustsurg_deploy.backends.unsigned import with_unsigned_activations
 from robustsurg_deploy.export import model_file
 from robustsurg_deploy.export.calibration import best_scale
 from robustsurg_deploy.export.verification import VerificationError
@@ -39,6 +40,17 @@ def test_int8_is_symmetric_as_tensorrt_requires(phantom_models):
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     zeros = [constants[n.input[2]] for n in graph.node if n.op_type.endswith("uantizeLinear")]
     assert len(zeros) > 40 and all(zero.dtype == np.int8 and not zero.any() for zero in zeros)
+
+
+def test_only_activations_that_cannot_be_negative_become_unsigned(phantom_models):
+    content = with_unsigned_activations(phantom_models["int8"].read_bytes())
+    graph = onnx.load_from_string(content).graph
+    types = {tensor.name: tensor.data_type for tensor in graph.initializer}
+    makers = {node.output[0]: node.op_type for node in graph.node}
+    for node in graph.node:
+        if node.op_type == "QuantizeLinear":
+            is_unsigned = types[node.input[2]] == onnx.TensorProto.UINT8
+            assert is_unsigned == (makers[node.input[0]] == "Relu")
 
 
 def test_calibration_clips_a_lone_outlier_only():

@@ -1,0 +1,22 @@
+"""x86 multiplies unsigned by signed bytes, so OpenVINO runs faster on unsigned activations."""
+
+import onnx
+
+KEEP_SIGN = {"Concat", "Expand", "MaxPool", "Resize", "QuantizeLinear", "DequantizeLinear"}
+
+
+def with_unsigned_activations(content: bytes) -> bytes:
+    """Store activations that cannot be negative as uint8, at the scale that the file gives.
+
+    The file keeps them signed, as TensorRT requires. Only values that would have clipped change.
+    """
+    model = onnx.load_from_string(content)
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    never_negative: set[str] = set()
+    for node in model.graph.node:
+        data = node.input if node.op_type == "Concat" else node.input[:1]
+        if node.op_type == "Relu" or (node.op_type in KEEP_SIGN and never_negative >= set(data)):
+            never_negative.add(node.output[0])
+            if node.op_type == "QuantizeLinear":
+                constants[node.input[2]].data_type = onnx.TensorProto.UINT8  # its zero point
+    return model.SerializeToString()
