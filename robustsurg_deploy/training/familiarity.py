@@ -58,7 +58,7 @@ def fit_familiarity(
 def _collect(
     network: SegmentationNetwork, description: ModelDescription, sources: Sequence[Source]
 ) -> tuple[list[Array], list[str], list[slice]]:
-    """Statistics of frames and of their BGR and miscoloured twins, their videos, and each place's slice.
+    """Statistics of frames and of their BGR and miscoloured twins; videos; each place's slice.
 
     Frames are resized as the runtime resizes them, since the statistics notice sharpness.
     """
