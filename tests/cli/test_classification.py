@@ -12,6 +12,7 @@ from robustsurg_deploy import Classifier
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation.metrics import classification_scores
 from robustsurg_deploy.evaluation.patches import open_patches
+from robustsurg_deploy.files import read_image
 from robustsurg_deploy.training.classification import split_source
 from robustsurg_deploy.training.recipe import ClassificationRecipe
 from tests.support.fake_gpu import tensorrt_faults
@@ -112,8 +113,12 @@ def test_classify_labels_a_folder_in_batches_without_torch(model, tmp_path):
     )
     assert (ended.returncode, ended.stderr) == (1, "error: in/broken.png: not an image\n")
     rows = list(csv.DictReader(ended.stdout.splitlines()))
-    assert [row["label"] for row in rows] == ["normal", "tumour"] * 2 + ["normal"]
-    assert rows[1]["file"] == "'=1.png" and float(rows[1]["p_tumour"]) > 0.5
+    assert [row["file"] for row in rows] == [f"'={number}.png" for number in range(5)]
+    singly = [Classifier(model)(read_image(tmp_path / f"in/={n}.png")) for n in range(5)]
+    assert [row["label"] for row in rows] == [result.label for result in singly]
+    tumour = [float(row["p_tumour"]) for row in rows]
+    assert tumour == pytest.approx([result.probabilities[1] for result in singly], abs=0.02)
+    assert min(tumour[1::2]) > max(tumour[0::2])
     assert len(list((tmp_path / "seen").iterdir())) == 5
 
 

@@ -25,6 +25,7 @@ TENSORRT_OPERATORS = {
         "Less",
         "Log",
         "LogSoftmax",
+        "Max",
         "MaxPool",
         "Mul",
         "QuantizeLinear",
