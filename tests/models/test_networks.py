@@ -90,8 +90,10 @@ def test_folding_drops_training_parts_and_changes_no_logit(backbone):
     assert not any(isinstance(m, nn.BatchNorm2d | nn.Dropout2d) for m in folded.modules())
     pixels = torch.randint(0, 256, (1, 70, 107, 3))
     expected = network.outputs(pixels.permute(0, 3, 1, 2) / 255)
-    for name, output in folded(pixels).items():
-        assert torch.allclose(output, expected[name], atol=2e-3)
+    found = folded(pixels)
+    assert torch.allclose(found["logits"], expected["logits"], atol=1e-3)
+    # A one-pass variance gives a nearly flat channel's deviation only to about 1%.
+    assert torch.allclose(found["statistics"], expected["statistics"], atol=1e-2)
 
 
 @pytest.mark.parametrize(
