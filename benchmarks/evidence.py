@@ -7,13 +7,16 @@ import argparse
 import json
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import Figures
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.evaluation.datasets import open_dataset
+from robustsurg_deploy.evaluation.corruptions import CORRUPTIONS
+from robustsurg_deploy.evaluation.datasets import Dataset, open_dataset
 from robustsurg_deploy.evaluation.scoring import score, summarise
 from robustsurg_deploy.files import write_json
 from robustsurg_deploy.training.recipe import load_recipe
@@ -48,16 +51,25 @@ COLUMNS: dict[str, list[tuple[str, str, str | None, str | None]]] = {
 }
 
 
+def spoilt_miou(segmenter: Segmenter, dataset: Dataset) -> float:
+    """The mean over the corruptions: a sign of robustness that needs no other hospital."""
+    thinned = replace(dataset, samples=dataset.samples[::4])
+    spoilt = (score(segmenter, thinned, partial(c, strength=2 / 3)) for c in CORRUPTIONS.values())
+    return float(np.mean([summarise(scores)["merged"]["miou"] for scores in spoilt]))
+
+
 def run_one(data: Path, source: str, out: Path, overrides: list[str]) -> None:
     if (out / "scores.json").exists():
         return
-    segmenter = Segmenter(train(load_recipe(RECIPE, overrides), data / source, out), "torch")
+    train(load_recipe(RECIPE, overrides), data / source, out)
+    segmenter = Segmenter(out / "last.safetensors", "torch")  # so no scored set picks the epoch
     summaries, scores = {}, {}
     for column, folder, split, name in COLUMNS[source]:
         if folder not in summaries:
-            summaries[folder] = summarise(
-                score(segmenter, open_dataset(data / folder).subset(split))
-            )
+            dataset = open_dataset(data / folder).subset(split)
+            summaries[folder] = summarise(score(segmenter, dataset))
+            if name is None:
+                scores[f"{column}, spoilt"] = spoilt_miou(segmenter, dataset)
         summary = summaries[folder]
         scores[column] = summary["classes"][name]["iou"] if name else summary["merged"]["miou"]
     write_json(out / "scores.json", scores)

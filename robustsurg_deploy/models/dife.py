@@ -22,8 +22,9 @@ class Trace:
 
 def moments(features: Tensor) -> tuple[Tensor, Tensor]:
     """Per image and channel mean and deviation, in FP32 whatever the input's type."""
-    variance, mean = torch.var_mean(features.float(), dim=(2, 3), keepdim=True, correction=0)
-    return mean, torch.sqrt(variance + EPSILON)
+    mean = features.float().mean(dim=(2, 3), keepdim=True)
+    centred = features - mean  # two passes are several times quicker than var_mean on a CPU
+    return mean, torch.sqrt((centred * centred).mean(dim=(2, 3), keepdim=True) + EPSILON)
 
 
 class InstanceNorm(nn.Module):

@@ -149,12 +149,15 @@ class Trainer:
             self.folder.save_state(state | {"position": asdict(self.position)})
 
     def _complete_descriptions(self) -> None:
-        for path in self.folder.best, self.folder.last:
-            network, saved = load_checkpoint(path)
+        best, last = self.folder.best, self.folder.last
+        last_is_best = self.position.best_epoch == len(self.position.history)
+        for paths in [(best, last)] if last_is_best else [(best,), (last,)]:
+            network, saved = load_checkpoint(paths[-1])
             with torch.no_grad():
                 description = self.task.describe(network.to(self.accelerator.device))
             description = description.changed(scores=saved.scores)
-            save_checkpoint(path, network, description, self.recipe.half_checkpoint)
+            for path in paths:
+                save_checkpoint(path, network, description, self.recipe.half_checkpoint)
 
     def _say(self, line: str) -> None:
         if self.accelerator.is_main_process:

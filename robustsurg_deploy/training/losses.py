@@ -1,6 +1,6 @@
 """The segmentation losses. Logits are BxKxHxW."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -9,6 +9,32 @@ from torch import Tensor
 from robustsurg_deploy.models.dife import Trace
 
 EXCLUDED = -1e4  # a logit whose probability is zero in every float type
+
+
+class LossPoints:
+    """One random pixel in each cell of the logits' grid.
+
+    A loss over these has the mean of the loss over all pixels, at a sixteenth of its cost.
+    """
+
+    def __init__(self, labels: Tensor, cells: Sequence[int]) -> None:
+        count, device = len(labels), labels.device
+        rows, columns = (
+            ((cell + torch.rand(count, *cells, device=device)) * (side / number))
+            .long()
+            .clamp(max=side - 1)
+            for cell, side, number in [
+                (torch.arange(cells[0], device=device)[:, None], labels.shape[1], cells[0]),
+                (torch.arange(cells[1], device=device), labels.shape[2], cells[1]),
+            ]
+        )
+        self.labels = labels[torch.arange(count, device=device)[:, None, None], rows, columns]
+        shares = (columns + 0.5) / labels.shape[2], (rows + 0.5) / labels.shape[1]
+        self._grid = 2 * torch.stack(shares, dim=3) - 1
+
+    def read(self, logits: Tensor) -> Tensor:
+        """What the logits, resized to the labels' size, hold at the points."""
+        return F.grid_sample(logits.float(), self._grid, padding_mode="border", align_corners=False)
 
 
 def set_cross_entropy(logits: Tensor, allowed: Tensor) -> Tensor:
@@ -38,8 +64,8 @@ def distillation_loss(logits: Tensor, teacher_logits: Tensor, temperature: float
 
 def entropy(features: Tensor) -> Tensor:
     """Per image, the entropy of the softmax over channels, averaged over pixels."""
-    log_probability = features.float().log_softmax(dim=1)
-    return -(log_probability.exp() * log_probability).sum(dim=1).mean(dim=(1, 2))
+    log_probability = features.float().permute(0, 2, 3, 1).log_softmax(dim=3)  # as in memory
+    return -(log_probability.exp() * log_probability).sum(dim=3).mean(dim=(1, 2))
 
 
 def dual_causality_loss(trace: Trace, halves: Collection[str] = ("kept", "discarded")) -> Tensor:

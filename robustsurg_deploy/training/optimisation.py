@@ -28,7 +28,7 @@ def build_optimizer(network: nn.Module, schedule: Schedule) -> Optimizer:
     if schedule.optimizer == "sgd":
         return torch.optim.SGD(settings, schedule.learning_rate, schedule.momentum)
     kind = torch.optim.AdamW if schedule.optimizer == "adamw" else torch.optim.Adam
-    return kind(settings, schedule.learning_rate)
+    return kind(settings, schedule.learning_rate, fused=True)
 
 
 def set_learning_rate(optimizer: Optimizer, schedule: Schedule, step: int, total: int) -> None:

@@ -118,6 +118,7 @@ class SegmentationRecipe(BaseRecipe):
     framing: bool = True
     start_from: str | None = None  # a checkpoint to fine-tune; it decides the architecture
     teacher: str | None = None  # a checkpoint to distil from
+    fit_familiarity: bool = True  # without it the model cannot tell unfamiliar footage
     data: Data = Data()
     augmentation: Augmentation = Augmentation()
     loss: Loss = Loss()

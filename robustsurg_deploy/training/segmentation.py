@@ -118,16 +118,14 @@ class SegmentationTask:
         recipe, weight, size = self.recipe, self.recipe.loss, self.recipe.input_size
         indices = torch.multinomial(self.frame_weights, recipe.schedule.batch_size, True)
         scenes, labels, inside = self.augment_scene(*self.frames.batch(indices), self.canvas)
-        labels = F.interpolate(labels[:, None].float(), size, mode="nearest-exact")[:, 0].long()
         inside = resize(inside, size) > 0.5
         images = change_appearance(resize(scenes, size, True), inside, recipe.augmentation)
         with self.accelerator.autocast():
             output: SegmentationOutput = network(images)
         assert output.auxiliary is not None
-        allowed = self.allowed[labels].permute(0, 3, 1, 2).contiguous()
-        logits, auxiliary = (
-            resize(each.float().contiguous(), size) for each in (output.logits, output.auxiliary)
-        )
+        points = losses.LossPoints(labels, output.logits.shape[-2:])
+        allowed = self.allowed[points.labels].permute(0, 3, 1, 2).contiguous()
+        logits, auxiliary = points.read(output.logits), points.read(output.auxiliary)
         terms = {
             "cross_entropy": losses.set_cross_entropy(logits, allowed),
             "auxiliary": weight.auxiliary * losses.set_cross_entropy(auxiliary, allowed),
@@ -136,7 +134,7 @@ class SegmentationTask:
             terms["dice"] = weight.dice * losses.dice_loss(logits, allowed)
         if self.teacher is not None:  # it sees the scene before its appearance is spoilt
             with torch.no_grad(), self.accelerator.autocast():
-                target = resize(self.teacher(scenes).logits.float().contiguous(), size)
+                target = points.read(self.teacher(scenes).logits)
             terms["distillation"] = weight.distillation * losses.distillation_loss(logits, target)
         return terms | self._dife_losses(output)
 
@@ -177,6 +175,8 @@ class SegmentationTask:
 
     def describe(self, network: nn.Module) -> ModelDescription:
         assert isinstance(network, SegmentationNetwork)
+        if not self.recipe.fit_familiarity:
+            return self.description
         fitted = fit_familiarity(network, self.description, self.frames.sources)
         return self.description.changed(familiarity=fitted)
 

@@ -7,7 +7,7 @@ import torch
 from scipy.cluster.vq import kmeans, vq
 from torch import Tensor
 
-from robustsurg_deploy.models.dife import moments
+from robustsurg_deploy.models.dife import EPSILON
 from robustsurg_deploy.models.segmentation import SegmentationNetwork
 from robustsurg_deploy.training.photometric import style_copy
 
@@ -15,12 +15,14 @@ from robustsurg_deploy.training.photometric import style_copy
 def covariance(features: Tensor, standardise: bool = True) -> Tensor:
     """BxCxC in FP32. Without `standardise` the loss can fall by shrinking the features."""
     with torch.autocast(features.device.type, enabled=False):
-        features = features.float()
+        pixels = features.float().permute(0, 2, 3, 1).flatten(1, 2)  # as they lie in memory
         if standardise:
-            mean, deviation = moments(features)
-            features = (features - mean) / deviation
-        flat = features.flatten(2)
-        return flat @ flat.transpose(1, 2) / flat.shape[2]
+            pixels = pixels - pixels.mean(dim=1, keepdim=True)
+        products = pixels.transpose(1, 2) @ pixels / pixels.shape[1]
+        if not standardise:
+            return products
+        scale = (products.diagonal(dim1=1, dim2=2) + EPSILON).rsqrt()
+        return products * scale[:, None] * scale[:, :, None]
 
 
 def whitening_loss(features: Tensor, mask: Tensor, standardise: bool = True) -> Tensor:
