@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from robustsurg_deploy.arrays import IGNORE, Mask, Size
@@ -17,6 +18,12 @@ from robustsurg_deploy.evaluation.datasets import Dataset, Sample
 from robustsurg_deploy.framing import Box, find_picture, fit_to_input
 
 MAX_BYTES_IN_MEMORY = 4 << 30
+
+
+def resize(images: Tensor, size: Size, antialias: bool = False) -> Tensor:
+    if images.shape[-2:] == size:
+        return images
+    return F.interpolate(images.float(), size, mode="bilinear", antialias=antialias)
 
 
 class LabelSpace:
@@ -32,10 +39,14 @@ class LabelSpace:
         table = np.full(256, IGNORE, np.uint8)
         for shared in range(len(alignment.names)):
             if members := frozenset(np.flatnonzero(alignment.from_model == shared).tolist()):
-                if members not in self.sets:
-                    self.sets.append(members)
-                table[alignment.from_truth == shared] = self.sets.index(members)
+                table[alignment.from_truth == shared] = self.label_for(members)
         return table
+
+    def label_for(self, members: frozenset[int]) -> int:
+        """The id of a set of classes, which is added if it is new."""
+        if members not in self.sets:
+            self.sets.append(members)
+        return self.sets.index(members)
 
     def membership(self) -> Tensor:
         """256xK, True where the label allows the class. IGNORE allows all."""
@@ -91,6 +102,9 @@ class FrameStore:
         """Bx3xHxW images in 0..1 and BxHxW labels."""
         planes = self._planes[indices.to(self._planes.device)].to(self.device)
         return planes[:, :3] / 255, planes[:, 3].long()
+
+    def relabel(self, indices: Tensor, labels: Tensor) -> None:
+        self._planes[indices.to(self._planes.device), 3] = labels.to(self._planes)
 
     def sampling_weights(self, balance_videos: float, balance_classes: float) -> Tensor:
         weights = []

@@ -56,6 +56,14 @@ def dice_loss(logits: Tensor, allowed: Tensor) -> Tensor:
     return ((1 - dice) * (area > 0)).sum() / (area > 0).sum().clamp(min=1)
 
 
+def group_dice_loss(logits: Tensor, allowed: Tensor, members: Tensor) -> Tensor:
+    """Soft Dice of several classes as one. `members` is K booleans."""
+    may_be_in, may_be_out = allowed[:, members].any(dim=1), allowed[:, ~members].any(dim=1)
+    truth = may_be_in & ~may_be_out
+    predicted = logits.softmax(dim=1)[:, members].sum(dim=1) * (may_be_in ^ may_be_out)
+    return 1 - (2 * (predicted * truth).sum() + 1) / (predicted.sum() + truth.sum() + 1)
+
+
 def distillation_loss(logits: Tensor, teacher_logits: Tensor, temperature: float = 2) -> Tensor:
     ours, theirs = ((x / temperature).log_softmax(dim=1) for x in (logits, teacher_logits))
     divergence = F.kl_div(ours, theirs, log_target=True, reduction="none")

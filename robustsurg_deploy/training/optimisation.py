@@ -15,6 +15,8 @@ def build_optimizer(network: nn.Module, schedule: Schedule) -> Optimizer:
         is_pretrained = name.startswith("encoder.") and not any(
             part in name for part in (".snr.", ".fine")
         )
+        if is_pretrained and not schedule.backbone_rate_scale:
+            parameter.requires_grad_(False)
         decays = name.endswith("weight") and parameter.ndim > 1
         groups.setdefault((is_pretrained, decays), []).append(parameter)
     settings = [

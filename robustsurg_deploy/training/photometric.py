@@ -1,6 +1,8 @@
 """Changes of appearance, batched with one draw an image. Images are Bx3xHxW in 0..1."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -64,29 +66,46 @@ def style_copy(images: Tensor) -> Tensor:
     return blur(jitter_colour(images, 0.8, 0.3), 1)
 
 
+def _light_unevenly(images: Tensor) -> Tensor:
+    falloff = uniform(images, 0, 0.7) * distance_from(images, 0.6) ** 2
+    return images * (1.2 * (smooth_field(images, 3) - 0.4) - falloff).exp()
+
+
+def _add_smoke(images: Tensor, inside: Tensor) -> Tensor:
+    density = uniform(images, 0.1, 0.7) * inside * (0.3 + 0.7 * smooth_field(images, 4))
+    return torch.lerp(images, uniform(images, 0.45, 0.9) + uniform(images, -0.04, 0.04, 3), density)
+
+
+def _add_glare(images: Tensor, inside: Tensor) -> Tensor:
+    reach = (distance_from(images, 0.9) / uniform(images, 0.03, 0.25)).clamp(max=4)
+    return images + inside * (-(reach**2)).exp() * uniform(images, 0.4, 1.5)
+
+
+def _add_noise(images: Tensor) -> Tensor:
+    return images + uniform(images, 0, 0.03) * torch.randn_like(images)
+
+
+def _sometimes(
+    probability: float, change: Callable[..., Tensor], images: Tensor, *more: Tensor
+) -> Tensor:
+    """Only the chosen images are computed."""
+    chosen = chance(images, probability).flatten().nonzero()[:, 0]
+    if not len(chosen):
+        return images
+    return images.index_copy(0, chosen, change(*(each[chosen] for each in (images, *more))))
+
+
 def change_appearance(images: Tensor, inside: Tensor, settings: Augmentation) -> Tensor:
     """`inside` is Bx1xHxW, False on the black border, which smoke and glare do not reach."""
-    if settings.uneven_light:
-        falloff = uniform(images, 0, 0.7) * distance_from(images, 0.6) ** 2
-        light = (1.2 * (smooth_field(images, 3) - 0.4) - falloff).exp()
-        images = torch.where(chance(images, settings.uneven_light), images * light, images)
+    images = _sometimes(settings.uneven_light, _light_unevenly, images)
     if settings.white_balance:
         images = images * uniform(images, -settings.white_balance, settings.white_balance, 3).exp()
     if settings.gamma:
         images = images ** uniform(images, -settings.gamma, settings.gamma).exp()
     jittered = jitter_colour(images, settings.jitter, settings.hue)
     images = torch.where(inside, jittered, images + uniform(images, -0.06, 0.1).clamp(min=0))
-    if settings.smoke:
-        density = chance(images, settings.smoke) * uniform(images, 0.1, 0.7) * inside
-        haze = uniform(images, 0.45, 0.9) + uniform(images, -0.04, 0.04, 3)
-        images = torch.lerp(images, haze, density * (0.3 + 0.7 * smooth_field(images, 4)))
-    if settings.glare:
-        spot = (-((distance_from(images, 0.9) / uniform(images, 0.03, 0.25)) ** 2)).exp()
-        images = images + chance(images, settings.glare) * inside * spot * uniform(images, 0.4, 1.5)
-    images = blur(images.clamp(0, 1), settings.blur)
-    if settings.noise:
-        strength = chance(images, settings.noise) * uniform(images, 0, 0.03)
-        images = images + strength * torch.randn_like(images)
-    if settings.compression:
-        images = compress(images, settings.compression)
-    return images.clamp(0, 1)
+    images = _sometimes(settings.smoke, _add_smoke, images, inside)
+    images = _sometimes(settings.glare, _add_glare, images, inside).clamp(0, 1)
+    images = _sometimes(settings.blur, partial(blur, probability=1), images)
+    images = _sometimes(settings.noise, _add_noise, images)
+    return _sometimes(settings.compression, partial(compress, probability=1), images).clamp(0, 1)

@@ -31,7 +31,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class Schedule(Strict):
     optimizer: Literal["sgd", "adam", "adamw"] = "sgd"
     learning_rate: PositiveFloat = 0.01
-    backbone_rate_scale: Weight = 1
+    backbone_rate_scale: Weight = 1  # 0 freezes it, and saves its backward pass
     momentum: Share = 0.9
     weight_decay: Weight = 5e-4
     decay_power: Weight = 0.9  # polynomial decay; 0 keeps the rate constant
@@ -65,6 +65,7 @@ class Data(Strict):
     balance_videos: Share = 0  # 1 draws every video equally often, 0 every frame
     balance_classes: Share = 0  # how much to favour frames that hold a rare class
     extra: tuple[ExtraData, ...] = ()
+    labellers: tuple[str, ...] = ()  # checkpoints that narrow a set of classes to one, if sure
 
 
 class Augmentation(Strict):
@@ -87,11 +88,14 @@ class Augmentation(Strict):
     mix_frames: Share = 0
     paste_instruments: Share = 0
     recolour_instruments: Share = 0
+    draw_instruments: Share = 0  # a made-up one, labelled as any instrument
+    discolour_tissue: Share = 0  # a patch of it, labelled as anything but an instrument
 
 
 class Loss(Strict):
     auxiliary: Weight = 0.4
     dice: Weight = 0
+    instrument_dice: Weight = 0  # of all instruments as one class
     distillation: Weight = 1
     whitening: Weight = 0.2
     causality: Weight = 0.01

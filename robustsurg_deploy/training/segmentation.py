@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from robustsurg_deploy.arrays import Size
 from robustsurg_deploy.description import ClassInfo, ModelDescription
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation import metrics
@@ -18,22 +16,17 @@ from robustsurg_deploy.evaluation.datasets import Dataset, open_dataset
 from robustsurg_deploy.models.checkpoint import load_segmenter
 from robustsurg_deploy.models.pretrained import fetch_weights
 from robustsurg_deploy.models.segmentation import SegmentationNetwork, SegmentationOutput
-from robustsurg_deploy.palette import colours_for
+from robustsurg_deploy.palette import INSTRUMENTS, colours_for
 from robustsurg_deploy.training import losses, whitening
 from robustsurg_deploy.training.familiarity import fit_familiarity
-from robustsurg_deploy.training.frames import FrameStore, LabelSpace, Source
+from robustsurg_deploy.training.frames import FrameStore, LabelSpace, Source, resize
 from robustsurg_deploy.training.photometric import change_appearance
 from robustsurg_deploy.training.recipe import SegmentationRecipe
+from robustsurg_deploy.training.relabelling import narrow_labels
 from robustsurg_deploy.training.scenes import SceneAugmenter
 from robustsurg_deploy.training.splits import checked_dataset
 
 STORE_SCALE = 1.5  # frames are kept larger than the input, so that zooming in finds detail
-
-
-def resize(images: Tensor, size: Size, antialias: bool = False) -> Tensor:
-    if images.shape[-2:] == size:
-        return images
-    return F.interpolate(images.float(), size, mode="bilinear", antialias=antialias)
 
 
 class SegmentationTask:
@@ -65,8 +58,11 @@ class SegmentationTask:
         self.frame_weights = self.frames.sampling_weights(
             recipe.data.balance_videos, recipe.data.balance_classes
         )
+        if recipe.data.labellers:
+            narrow_labels(self.frames, labels, recipe.data.labellers)
+        self.augment_scene = SceneAugmenter(recipe.augmentation, labels, device)  # may add sets
         self.allowed = labels.membership().to(device)
-        self.augment_scene = SceneAugmenter(recipe.augmentation, labels, device)
+        self.instruments = torch.tensor([n in INSTRUMENTS for n in labels.class_names]).to(device)
         self.description, self.network = self._build(labels.class_names)
 
     def _build(self, names: tuple[str, ...]) -> tuple[ModelDescription, SegmentationNetwork]:
@@ -132,6 +128,9 @@ class SegmentationTask:
         }
         if weight.dice:
             terms["dice"] = weight.dice * losses.dice_loss(logits, allowed)
+        if weight.instrument_dice and self.instruments.any():
+            overlap = losses.group_dice_loss(logits, allowed, self.instruments)
+            terms["instrument_dice"] = weight.instrument_dice * overlap
         if self.teacher is not None:  # it sees the scene before its appearance is spoilt
             with torch.no_grad(), self.accelerator.autocast():
                 target = points.read(self.teacher(scenes).logits)

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.training import photometric
 from robustsurg_deploy.training.frames import LabelSpace
 from robustsurg_deploy.training.recipe import Augmentation
@@ -19,6 +20,35 @@ def test_labels_follow_their_pixels_through_every_change_of_scene(seed):
     images, moved, _ = augment(colours[labels].permute(0, 3, 1, 2), labels, (96, 128))
     seen = (images.permute(0, 2, 3, 1)[..., None, :] - colours).norm(dim=-1).argmin(dim=-1)
     assert (seen == moved).float().mean() > 0.98 and (moved != labels).float().mean() > 0.3
+
+
+def changed_tissue(**settings):
+    """Scenes of one tissue, the label of each pixel as a set of names, and where they changed."""
+    torch.manual_seed(0)
+    space, colour = LabelSpace(["background", "liver", "fat", "grasper", "hook"]), [0.6, 0.2, 0.1]
+    plain = torch.tensor(colour).view(1, 3, 1, 1).repeat(12, 1, 96, 128)
+    augment = SceneAugmenter(Augmentation(scale=(1.5, 1.5), **settings), space, "cpu")
+    images, labels, _ = augment(plain, torch.ones(12, 96, 128).long(), (96, 128))
+    (added,) = set(labels.unique().tolist()) - {0, 1}
+    names = {space.class_names[index] for index in space.sets[added]}
+    return labels == added, labels == 1, names, (images - plain).abs().amax(dim=1) > 0.02
+
+
+def test_a_drawn_instrument_is_labelled_where_it_shows_and_reaches_in_from_an_edge():
+    drawn, tissue, names, changed = changed_tissue(draw_instruments=1)
+    assert names == {"grasper", "hook"}
+    assert changed[drawn].float().mean() > 0.99 and changed[tissue].float().mean() < 0.05
+    assert (drawn.sum(dim=(1, 2)) > drawn[:, 5:-5, 5:-5].sum(dim=(1, 2))).all()
+
+
+def test_discoloured_tissue_may_be_anything_but_an_instrument():
+    strange, _, names, changed = changed_tissue(discolour_tissue=1)
+    assert names == {"background", "liver", "fat"} and changed[strange].float().mean() > 0.9
+
+
+def test_instruments_are_not_drawn_for_a_model_without_them():
+    with pytest.raises(InputError, match="draw_instruments .* grasper, hook"):
+        SceneAugmenter(Augmentation(draw_instruments=1), LabelSpace(["mucosa", "polyp"]), "cpu")
 
 
 def test_each_image_gets_its_own_appearance_within_range():

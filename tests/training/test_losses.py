@@ -33,6 +33,27 @@ def test_dice_of_one_pixel():
     assert loss.item() == pytest.approx(1 - 1.2 / 1.6)
 
 
+def test_instruments_are_scored_as_one_wherever_the_label_says_whether_it_is_one():
+    # Classes: tissue, grasper, hook. Pixels: any instrument, tissue, unlabelled.
+    probabilities = torch.tensor([[0.2, 0.5, 0.3], [0.9, 0.1, 1e-9], [0.1, 0.8, 0.1]])
+    allowed = torch.tensor([[0, 1, 1], [1, 0, 0], [1, 1, 1]]).bool()
+    logits, allowed = (each.T[None, :, None] for each in (probabilities.log(), allowed))
+    loss = losses.group_dice_loss(logits, allowed, torch.tensor([False, True, True]))
+    assert loss.item() == pytest.approx(1 - (2 * 0.8 + 1) / (0.9 + 1 + 1))
+
+
+@pytest.mark.parametrize("size", [(12, 16), (11, 18)])
+def test_loss_points_read_the_resized_logits_and_reach_every_pixel(size):
+    torch.manual_seed(0)
+    logits = torch.randn(300, 2, 3, 4)
+    pixel_numbers = torch.arange(math.prod(size)).view(size).expand(300, -1, -1)
+    points = losses.LossPoints(pixel_numbers, (3, 4))
+    resized = F.interpolate(logits, size, mode="bilinear").flatten(2)
+    expected = resized.gather(2, points.labels.flatten(1)[:, None].expand(-1, 2, -1))
+    assert torch.allclose(points.read(logits).flatten(2), expected, atol=1e-5)
+    assert len(points.labels.unique()) == math.prod(size)
+
+
 def test_distillation_is_the_divergence_from_the_teacher():
     loss = losses.distillation_loss(pixel(0.5, 0.5).log(), pixel(0.9, 0.1).log(), temperature=1)
     assert loss.item() == pytest.approx(0.9 * math.log(1.8) + 0.1 * math.log(0.2), abs=1e-6)

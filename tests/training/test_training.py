@@ -90,3 +90,14 @@ def test_distillation_with_every_augmentation(phantom_data, phantom_run, tmp_pat
     overrides += ["schedule.epochs=1", "data.extra=[]", *SHORT]
     train(load_recipe(ROOT / "training/lite/distilled.yaml", overrides), phantom_data, tmp_path)
     assert float(history(tmp_path)[0]["distillation"]) > 0
+
+
+def test_a_backbone_rate_of_zero_trains_only_the_new_weights(phantom_data, phantom_run, tmp_path):
+    start = phantom_run / "best.safetensors"
+    settings = [f"start_from={start}", "schedule.backbone_rate_scale=0", "fit_familiarity=false"]
+    tuned = train(recipe("schedule.epochs=1", *settings), phantom_data, tmp_path)
+    before, after = map(safetensors.torch.load_file, (start, tuned))
+    stem, classifier = "encoder.stages.stem.body.0.weight", "head.classifier.weight"
+    assert torch.equal(before[stem], after[stem])
+    assert not torch.equal(before[classifier], after[classifier])
+    assert Segmenter(tuned, "torch")(np.zeros((48, 64, 3), np.uint8)).familiar is None

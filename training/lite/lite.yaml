@@ -1,8 +1,15 @@
-# Stage 2 of the bundled model: Endoscapes joins, which triples the patients.
-extends: stage1.yaml
-start_from: runs/stage1/last.safetensors
+# The last stage of the bundled model: much longer, with drawn instruments, and with the tissue
+# that Endoscapes leaves unnamed model-labelled. For two processes; see the model card.
+extends: stage2.yaml
+start_from: runs/stage2/last.safetensors
 data:
-  extra:
-    - {path: ../endoscapes/train, merge_into_rest: [cystic_duct], share: 0.45}
-loss: {whitening_warmup_epochs: 0, whitening_frames: 200}
-schedule: {learning_rate: 0.001, epochs: 3, steps_per_epoch: 250}
+  labellers: [runs/labeller/last.safetensors, runs/stage2/last.safetensors]
+augmentation:
+  scale: [0.8, 1.9]
+  mix_frames: 0.15
+  paste_instruments: 0.3
+  recolour_instruments: 0.25
+  draw_instruments: 0.35
+  discolour_tissue: 0.15
+loss: {instrument_dice: 0.5}
+schedule: {learning_rate: 0.0015, epochs: 10, steps_per_epoch: 400, average_decay: 0.995}
