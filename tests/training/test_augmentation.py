@@ -47,7 +47,7 @@ def test_discoloured_tissue_may_be_anything_but_an_instrument():
 
 
 def test_instruments_are_not_drawn_for_a_model_without_them():
-    with pytest.raises(InputError, match="draw_instruments .* grasper, hook"):
+    with pytest.raises(InputError, match=r"draw_instruments .* grasper, hook"):
         SceneAugmenter(Augmentation(draw_instruments=1), LabelSpace(["mucosa", "polyp"]), "cpu")
 
 
