@@ -1,4 +1,4 @@
-"""Train and score every run of docs/evidence.md. Resumable; about 15 CPU minutes a run.
+"""Train and score every run of docs/evidence.md. Resumable; 5 to 20 minutes a run on one core.
 
 python -m benchmarks.evidence --data DATA --runs runs/evidence [--jobs N] [--set KEY=VALUE]
 """
@@ -28,13 +28,13 @@ METHODS = ("baseline", "robustsurg", "ibn", "robustnet", "snr")
 WEAK = ["augmentation.jitter=0", "augmentation.hue=0", "augmentation.blur=0"]
 # Source folder, study, seeds, settings.
 STUDIES = [
-    *(("cholecseg8k", method, 3, [f"model.method={method}"]) for method in METHODS),
+    *(("cholecseg8k", method, 3, [f"model.method={method}"]) for method in METHODS[:2]),
+    *(("cholecseg8k", method, 1, [f"model.method={method}"]) for method in METHODS[2:]),
     *(("polyp/kvasir", method, 3, [f"model.method={method}"]) for method in METHODS[:2]),
-    ("cholecseg8k", "baseline no jitter", 2, ["model.method=baseline", *WEAK]),
-    ("cholecseg8k", "robustsurg no jitter", 2, WEAK),
-    ("cholecseg8k", "robustsurg whitening x5", 2, ["loss.whitening=1"]),
-    ("cholecseg8k", "robustsurg causality x10", 2, ["loss.causality=0.1"]),
-    ("cholecseg8k", "robustsurg no stem", 2, ["model.norm_places=[layer1, layer2]"]),
+    ("cholecseg8k", "baseline no jitter", 1, ["model.method=baseline", *WEAK]),
+    ("cholecseg8k", "robustsurg no jitter", 1, WEAK),
+    ("cholecseg8k", "robustsurg heavy losses", 1, ["loss.whitening=1", "loss.causality=0.1"]),
+    ("cholecseg8k", "robustsurg no stem", 1, ["model.norm_places=[layer1, layer2]"]),
 ]
 # For each source: the column, its folder and split, and the class scored (None for the mean).
 COLUMNS: dict[str, list[tuple[str, str, str | None, str | None]]] = {

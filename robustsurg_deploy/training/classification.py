@@ -22,6 +22,7 @@ from robustsurg_deploy.framing import fit_to_input
 from robustsurg_deploy.models.condisr import ClassificationNetwork, standardise
 from robustsurg_deploy.models.pretrained import fetch_weights
 from robustsurg_deploy.palette import colours_for
+from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import ClassificationRecipe
 from robustsurg_deploy.training.splits import SPLIT_SEED
 from robustsurg_deploy.training.views import three_views
@@ -130,7 +131,7 @@ class ClassificationTask:
         labels = self.patches.labels[indices].to(images.device)
         if self.recipe.three_views:
             images, labels = three_views(images), labels.repeat(3)
-        with self.accelerator.autocast():
+        with autocast(self.recipe, self.accelerator):
             output = network(images)
         terms = {"cross_entropy": F.cross_entropy(output.logits, labels)}
         if output.structure is not None:

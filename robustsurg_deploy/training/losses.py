@@ -58,9 +58,10 @@ def dice_loss(logits: Tensor, allowed: Tensor) -> Tensor:
 
 def group_dice_loss(logits: Tensor, allowed: Tensor, members: Tensor) -> Tensor:
     """Soft Dice of several classes as one. `members` is K booleans."""
-    may_be_in, may_be_out = allowed[:, members].any(dim=1), allowed[:, ~members].any(dim=1)
+    members = members[:, None, None]
+    may_be_in, may_be_out = (allowed & members).any(dim=1), (allowed & ~members).any(dim=1)
     truth = may_be_in & ~may_be_out
-    predicted = logits.softmax(dim=1)[:, members].sum(dim=1) * (may_be_in ^ may_be_out)
+    predicted = (logits.softmax(dim=1) * members).sum(dim=1) * (may_be_in ^ may_be_out)
     return 1 - (2 * (predicted * truth).sum() + 1) / (predicted.sum() + truth.sum() + 1)
 
 

@@ -113,6 +113,7 @@ class BaseRecipe(Strict):
     weights: str | None = "default"  # the backbone's: a name, a file, or null for random
     schedule: Schedule = Schedule()
     half_checkpoint: bool = False
+    cpu_bfloat16: bool = False  # mixed precision on a CPU that has the instructions for it
 
 
 class SegmentationRecipe(BaseRecipe):
@@ -122,6 +123,7 @@ class SegmentationRecipe(BaseRecipe):
     framing: bool = True
     start_from: str | None = None  # a checkpoint to fine-tune; it decides the architecture
     teacher: str | None = None  # a checkpoint to distil from
+    compile: bool = False  # torch.compile: a slow start, then quicker steps; needs a C++ compiler
     fit_familiarity: bool = True  # without it the model cannot tell unfamiliar footage
     data: Data = Data()
     augmentation: Augmentation = Augmentation()

@@ -21,6 +21,7 @@ from robustsurg_deploy.training import losses, whitening
 from robustsurg_deploy.training.familiarity import fit_familiarity
 from robustsurg_deploy.training.frames import FrameStore, LabelSpace, Source, resize
 from robustsurg_deploy.training.photometric import change_appearance
+from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import SegmentationRecipe
 from robustsurg_deploy.training.relabelling import narrow_labels
 from robustsurg_deploy.training.scenes import SceneAugmenter
@@ -63,7 +64,10 @@ class SegmentationTask:
         self.augment_scene = SceneAugmenter(recipe.augmentation, labels, device)  # may add sets
         self.allowed = labels.membership().to(device)
         self.instruments = torch.tensor([n in INSTRUMENTS for n in labels.class_names]).to(device)
+        self.has_instruments = bool(self.instruments.any())
         self.description, self.network = self._build(labels.class_names)
+        self._forward = torch.compile(self._run_network, disable=not recipe.compile)
+        self._label_losses = torch.compile(self._compare, disable=not recipe.compile)
 
     def _build(self, names: tuple[str, ...]) -> tuple[ModelDescription, SegmentationNetwork]:
         recipe = self.recipe
@@ -116,26 +120,38 @@ class SegmentationTask:
         scenes, labels, inside = self.augment_scene(*self.frames.batch(indices), self.canvas)
         inside = resize(inside, size) > 0.5
         images = change_appearance(resize(scenes, size, True), inside, recipe.augmentation)
-        with self.accelerator.autocast():
-            output: SegmentationOutput = network(images)
-        assert output.auxiliary is not None
-        points = losses.LossPoints(labels, output.logits.shape[-2:])
+        with autocast(self.recipe, self.accelerator):
+            logits, auxiliary, terms = self._forward(network, images)
+        points = losses.LossPoints(labels, logits.shape[-2:])
         allowed = self.allowed[points.labels].permute(0, 3, 1, 2).contiguous()
-        logits, auxiliary = points.read(output.logits), points.read(output.auxiliary)
+        logits = points.read(logits)
+        terms = self._label_losses(logits, points.read(auxiliary), allowed) | terms
+        if self.teacher is not None:  # it sees the scene before its appearance is spoilt
+            with torch.no_grad(), autocast(self.recipe, self.accelerator):
+                target = points.read(self.teacher(scenes).logits)
+            terms["distillation"] = weight.distillation * losses.distillation_loss(logits, target)
+        return terms
+
+    def _run_network(
+        self, network: nn.Module, images: Tensor
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """The logits, the auxiliary logits and the losses that need no labels."""
+        output: SegmentationOutput = network(images)
+        assert output.auxiliary is not None
+        return output.logits, output.auxiliary, self._dife_losses(output)
+
+    def _compare(self, logits: Tensor, auxiliary: Tensor, allowed: Tensor) -> dict[str, Tensor]:
+        weight = self.recipe.loss
         terms = {
             "cross_entropy": losses.set_cross_entropy(logits, allowed),
             "auxiliary": weight.auxiliary * losses.set_cross_entropy(auxiliary, allowed),
         }
         if weight.dice:
             terms["dice"] = weight.dice * losses.dice_loss(logits, allowed)
-        if weight.instrument_dice and self.instruments.any():
+        if weight.instrument_dice and self.has_instruments:
             overlap = losses.group_dice_loss(logits, allowed, self.instruments)
             terms["instrument_dice"] = weight.instrument_dice * overlap
-        if self.teacher is not None:  # it sees the scene before its appearance is spoilt
-            with torch.no_grad(), self.accelerator.autocast():
-                target = points.read(self.teacher(scenes).logits)
-            terms["distillation"] = weight.distillation * losses.distillation_loss(logits, target)
-        return terms | self._dife_losses(output)
+        return terms
 
     def _dife_losses(self, output: SegmentationOutput) -> dict[str, Tensor]:
         settings, terms = self.recipe.loss, {}
@@ -162,7 +178,7 @@ class SegmentationTask:
         confusion = np.zeros((len(names), len(names) + 1), np.int64)
         for chunk in torch.arange(len(self.held_out)).split(self.recipe.schedule.batch_size):
             images, labels = self.held_out.batch(chunk)
-            with self.accelerator.autocast():
+            with autocast(self.recipe, self.accelerator):
                 logits = network(images).logits
             predicted = resize(logits, self.recipe.input_size).argmax(dim=1)
             truth, guess = labels.byte().cpu().numpy(), predicted.byte().cpu().numpy()

@@ -10,6 +10,7 @@ from robustsurg_deploy.console import print_table, say
 from robustsurg_deploy.files import read_image
 from robustsurg_deploy.training.classification import ClassificationTask, split_source
 from robustsurg_deploy.training.loop import Trainer
+from robustsurg_deploy.training.precision import precision_of
 from robustsurg_deploy.training.recipe import Recipe, SegmentationRecipe
 from robustsurg_deploy.training.run_folder import RunFolder
 from robustsurg_deploy.training.segmentation import SegmentationTask
@@ -32,12 +33,10 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
     folder = RunFolder(out, recipe)
     state = folder.load_state()
     has_gpu = torch.cuda.is_available()
-    precision = "no"
-    if has_gpu:
-        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-        torch.backends.cudnn.benchmark = True
+    precision = precision_of(recipe)
+    torch.backends.cudnn.benchmark = has_gpu
     # Under torchrun, `cpu` is what makes Accelerate join CPU processes into one group.
-    accelerator = Accelerator(mixed_precision=precision, cpu=not has_gpu)
+    accelerator = Accelerator(mixed_precision=precision if has_gpu else "no", cpu=not has_gpu)
     torch.manual_seed(recipe.seed)
     task: Task
     if isinstance(recipe, SegmentationRecipe):
@@ -47,7 +46,7 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
     if accelerator.is_main_process:
         say(
             f"Training on {task.frame_count} images; {accelerator.num_processes} x "
-            f"{accelerator.device.type}, {precision if has_gpu else 'fp32'}"
+            f"{accelerator.device.type}, {precision}"
         )
     trainer = Trainer(task, recipe, folder, accelerator)
     if state:

@@ -1,14 +1,17 @@
 import csv
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from accelerate import Accelerator
 
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.training import loop
+from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import load_recipe
 from robustsurg_deploy.training.segmentation import SegmentationTask
 from robustsurg_deploy.training.train import train
@@ -79,6 +82,32 @@ def test_early_stopping_keeps_the_best_epoch(phantom_data, tmp_path, monkeypatch
     best = train(recipe("schedule.epochs=9", "schedule.patience=2"), phantom_data, tmp_path)
     assert len(history(tmp_path)) == 4
     assert Segmenter(best, "torch").description.scores == {"validation_miou": 30}
+
+
+@pytest.mark.parametrize(
+    ("asked", "native", "expected"),
+    [(True, True, torch.bfloat16), (True, False, torch.float32), (False, True, torch.float32)],
+)
+def test_a_cpu_computes_in_bfloat16_only_if_asked_and_able(asked, native, expected, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    with autocast(recipe(f"cpu_bfloat16={asked}"), Accelerator(cpu=True)):
+        assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == expected
+
+
+def test_the_compiled_parts_are_whole_graphs_that_give_the_same_losses(phantom_data, monkeypatch):
+    # Tracing is what our code can break; generating C++ would take minutes.
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="eager", fullgraph=True))
+    settings = ["loss={dice: 1, instrument_dice: 1, whitening_warmup_epochs: 0}"]
+    results = []
+    for compiled in False, True:
+        torch.manual_seed(0)
+        chosen = recipe(*settings, f"compile={compiled}")
+        task = SegmentationTask(chosen, phantom_data, Accelerator(cpu=True))
+        task.start_epoch(0)
+        results.append(task.losses(task.network.train()))
+    assert {"whitening", "causality", "instrument_dice"} <= set(results[1])
+    torch.testing.assert_close(*results)
 
 
 def test_distillation_with_every_augmentation(phantom_data, phantom_run, tmp_path):

@@ -1,6 +1,7 @@
 # The one budget and augmentation (the paper's kinds) that every run of docs/evidence.md shares.
 model: {backbone: lite}
 input_size: [160, 224]
+cpu_bfloat16: true
 fit_familiarity: false
 augmentation: {scale: [0.75, 1.5]}
 data: {balance_videos: 0.6}

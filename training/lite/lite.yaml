@@ -1,15 +1,8 @@
-# The last stage of the bundled model: much longer, with drawn instruments, and with the tissue
-# that Endoscapes leaves unnamed model-labelled. For two processes; see the model card.
-extends: stage2.yaml
-start_from: runs/stage2/last.safetensors
+# The last stage of the bundled model: much longer, and with the tissue that Endoscapes leaves
+# unnamed model-labelled.
+extends: stage3.yaml
+start_from: runs/stage3/last.safetensors
+fit_familiarity: true
 data:
-  labellers: [runs/labeller/last.safetensors, runs/stage2/last.safetensors]
-augmentation:
-  scale: [0.8, 1.9]
-  mix_frames: 0.15
-  paste_instruments: 0.3
-  recolour_instruments: 0.25
-  draw_instruments: 0.35
-  discolour_tissue: 0.15
-loss: {instrument_dice: 0.5}
-schedule: {learning_rate: 0.0015, epochs: 10, steps_per_epoch: 400, average_decay: 0.995}
+  labellers: [runs/labeller/last.safetensors, runs/stage3/last.safetensors]
+schedule: {decay_power: 0.9, epochs: 18, average_decay: 0.998}
