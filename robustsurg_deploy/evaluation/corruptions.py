@@ -1,7 +1,5 @@
 """What differs between operating rooms, each at a strength from 0 to 1, repeatably."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
@@ -36,6 +34,4 @@ def compression(image: Image, strength: float) -> Image:
     return np.ascontiguousarray(decoded[..., ::-1])
 
 
-CORRUPTIONS: dict[str, Callable[[Image, float], Image]] = {
-    each.__name__: each for each in (colour_cast, low_light, smoke, blur, compression)
-}
+CORRUPTIONS = {each.__name__: each for each in (colour_cast, low_light, smoke, blur, compression)}

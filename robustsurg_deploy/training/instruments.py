@@ -9,13 +9,13 @@ from torch import Tensor
 from robustsurg_deploy.training.photometric import grey
 from robustsurg_deploy.training.randomness import chance, smooth_field, uniform
 
-HALF_WIDTH = (0.02, 0.19)  # at the tip; half the image's height is 1
+THINNEST, THICKEST = 0.02, 0.19  # half widths at the tip; half the image's height is 1
 
 
 def draw_instrument(images: Tensor) -> tuple[Tensor, Tensor]:
     """One instrument for each image, reaching in from its edge: colours and Bx1xHxW opacity."""
     along, across = _axes(images)
-    tip_width = uniform(images, *map(math.log, HALF_WIDTH)).exp()
+    tip_width = uniform(images, math.log(THINNEST), math.log(THICKEST)).exp()
     # It widens towards the camera, and both lengths are then in half widths.
     half_width = tip_width * (1 + uniform(images, 0.1, 1.1) * along.clamp(min=0))
     along, across = along / tip_width, across / half_width
