@@ -5,4 +5,4 @@ start_from: runs/stage3/last.safetensors
 fit_familiarity: true
 data:
   labellers: [runs/labeller/last.safetensors, runs/stage3/last.safetensors]
-schedule: {decay_power: 0.9, epochs: 18, average_decay: 0.998}
+schedule: {decay_power: 0.9, epochs: 12, average_decay: 0.998}
