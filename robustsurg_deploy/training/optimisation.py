@@ -35,7 +35,8 @@ def build_optimizer(network: nn.Module, schedule: Schedule) -> Optimizer:
 
 def set_learning_rate(optimizer: Optimizer, schedule: Schedule, step: int, total: int) -> None:
     warmup = min(1, (step + 1) / (schedule.warmup_steps + 1))
-    rate = schedule.learning_rate * warmup * (1 - step / total) ** schedule.decay_power
+    decay = (1 - schedule.decay_reach * step / total) ** schedule.decay_power
+    rate = schedule.learning_rate * warmup * decay
     for group in optimizer.param_groups:
         group["lr"] = rate * group["rate_scale"]
 

@@ -35,6 +35,7 @@ class Schedule(Strict):
     momentum: Share = 0.9
     weight_decay: Weight = 5e-4
     decay_power: Weight = 0.9  # polynomial decay; 0 keeps the rate constant
+    decay_reach: Share = 1  # how far down that curve the run goes, if another stage follows
     warmup_steps: NonNegativeInt = 0
     batch_size: int = Field(default=8, ge=2)  # in each process; batch norm needs two
     epochs: PositiveInt = 100

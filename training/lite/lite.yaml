@@ -1,8 +1,17 @@
-# The last stage of the bundled model: much longer, and with the tissue that Endoscapes leaves
-# unnamed model-labelled.
-extends: stage3.yaml
-start_from: runs/stage3/last.safetensors
+# The last stage of the bundled model: a larger input, milder zoom and rotation, and a rate that
+# falls to zero.
+extends: stage4.yaml
+start_from: runs/stage4/last.safetensors
+input_size: [224, 320]
+cpu_bfloat16: false
+compile: false
 fit_familiarity: true
 data:
-  labellers: [runs/labeller/last.safetensors, runs/stage3/last.safetensors]
-schedule: {decay_power: 0.9, epochs: 12, average_decay: 0.998}
+  labellers: [runs/stage4/last.safetensors]
+augmentation: {scale: [0.8, 1.6], rotation_degrees: 30}
+schedule:
+  learning_rate: 0.0004
+  decay_reach: 1
+  epochs: 1
+  steps_per_epoch: 900
+  average_decay: 0.995
