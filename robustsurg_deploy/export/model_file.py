@@ -12,7 +12,7 @@ from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
 from robustsurg_deploy.export.graph import trace_to_onnx
 from robustsurg_deploy.export.quantisation import quantise
-from robustsurg_deploy.export.verification import Agreement, verify
+from robustsurg_deploy.export.verification import Agreement, VerificationError, verify
 from robustsurg_deploy.files import replacing
 from robustsurg_deploy.models.checkpoint import Network, load_checkpoint
 from robustsurg_deploy.models.folding import DEFAULT_FORM, DifeForm, FoldedNetwork
@@ -55,10 +55,19 @@ def export_model(
     real = real_frames(calibrate, description) if calibrate else []
     unseen = real[::VERIFY_EVERY]
     calibration = [frame for index, frame in enumerate(real) if index % VERIFY_EVERY] or real
-    model = build_model_file(network, description, calibration)
-    extremes = extreme_frames(description.input_size)
     drawn = drawn_frames(description)
-    with replacing(out) as scratch:
-        scratch.write_bytes(model.SerializeToString())
-        backend = load_backend(scratch, "openvino")
-        return verify(backend, network, unseen or drawn, extremes | {"phantom": drawn[0]})
+    extremes = extreme_frames(description.input_size) | {"phantom": drawn[0]}
+
+    def write(form: DifeForm) -> Agreement:
+        model = build_model_file(network, description, calibration, form)
+        with replacing(out) as scratch:
+            scratch.write_bytes(model.SerializeToString())
+            return verify(load_backend(scratch, "openvino"), network, unseen or drawn, extremes)
+
+    try:
+        return write(DEFAULT_FORM)
+    except VerificationError:
+        if precision == "int8":  # its own rounding is far coarser
+            raise
+        # On a flat frame a one-pass variance is mostly rounding, which some weights amplify.
+        return write("centred")

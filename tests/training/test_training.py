@@ -11,8 +11,9 @@ from accelerate import Accelerator
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.training import loop
+from robustsurg_deploy.training.optimisation import set_learning_rate
 from robustsurg_deploy.training.precision import autocast
-from robustsurg_deploy.training.recipe import load_recipe
+from robustsurg_deploy.training.recipe import Schedule, load_recipe
 from robustsurg_deploy.training.segmentation import SegmentationTask
 from robustsurg_deploy.training.train import train
 from robustsurg_deploy.video.phantom import Phantom
@@ -119,6 +120,16 @@ def test_distillation_with_every_augmentation(phantom_data, phantom_run, tmp_pat
     overrides += ["schedule.epochs=1", "data.extra=[]", *SHORT]
     train(load_recipe(ROOT / "training/lite/distilled.yaml", overrides), phantom_data, tmp_path)
     assert float(history(tmp_path)[0]["distillation"]) > 0
+
+
+def test_a_run_of_half_the_reach_is_the_first_half_of_a_longer_one():
+    optimizer = torch.optim.SGD([{"params": [torch.zeros(1)], "rate_scale": 1}])
+
+    def rate(step, total, **settings):
+        set_learning_rate(optimizer, Schedule(learning_rate=1, **settings), step, total)
+        return optimizer.param_groups[0]["lr"]
+
+    assert rate(50, 100, decay_reach=0.5) == rate(50, 200) == pytest.approx(0.75**0.9)
 
 
 def test_a_backbone_rate_of_zero_trains_only_the_new_weights(phantom_data, phantom_run, tmp_path):
