@@ -65,6 +65,14 @@ def _spatial_convolutions(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
 
 
 def quantise_weights(weights: Array) -> tuple[Array, Array]:
-    """INT8 weights and one scale for each output channel."""
+    """INT8 weights and one scale for each output channel.
+
+    Each kernel keeps its sum. Rounded to nearest, an edge filter would respond to flat colour,
+    and move the channel means that the familiarity tests were fitted to.
+    """
     scale = np.abs(weights).max(axis=(1, 2, 3)).clip(min=1e-8) / WEIGHT_LEVELS
-    return (weights / scale[:, None, None, None]).round().astype(np.int8), scale
+    kernels = weights.reshape(*weights.shape[:2], -1) / scale[:, None, None]
+    lower, remainders = np.divmod(kernels.clip(-WEIGHT_LEVELS, WEIGHT_LEVELS), 1)
+    ranks = (-remainders).argsort(axis=2).argsort(axis=2)  # the largest remainders round up
+    rounded = lower + (ranks < remainders.sum(axis=2, keepdims=True).round())
+    return rounded.reshape(weights.shape).astype(np.int8), scale

@@ -7,6 +7,7 @@ from robustsurg_deploy import Segmenter
 from robustsurg_deploy.backends.unsigned import with_unsigned_activations
 from robustsurg_deploy.export import model_file
 from robustsurg_deploy.export.calibration import best_scale
+from robustsurg_deploy.export.quantisation import quantise_weights
 from robustsurg_deploy.export.verification import VerificationError
 from robustsurg_deploy.models.checkpoint import load_checkpoint, save_checkpoint
 from tests.support.paths import ROOT
@@ -51,6 +52,15 @@ def test_only_activations_that_cannot_be_negative_become_unsigned(phantom_models
         if node.op_type == "QuantizeLinear":
             is_unsigned = types[node.input[2]] == onnx.TensorProto.UINT8
             assert is_unsigned == (makers[node.input[0]] == "Relu")
+
+
+@pytest.mark.parametrize("side", [1, 3, 7])
+def test_rounding_keeps_each_kernels_response_to_flat_colour(side):
+    weights = np.random.default_rng(0).normal(size=(16, 3, side, side)).astype(np.float32)
+    rounded, scale = quantise_weights(weights)
+    errors = rounded - weights / scale[:, None, None, None]
+    assert np.abs(errors.sum(axis=(2, 3))).max() < 0.501
+    assert np.abs(errors).max() < 1 and np.abs(rounded).max() == 63
 
 
 def test_calibration_clips_a_lone_outlier_only():
