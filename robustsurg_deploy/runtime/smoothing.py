@@ -5,7 +5,7 @@ import numpy as np
 
 from robustsurg_deploy.arrays import Array, Image
 
-MEMORY = 0.75  # the past's weight where it matches perfectly
+MEMORY = 0.6  # the past's weight where it matches perfectly
 MATCH_LEVELS = 14.0  # the mean colour difference at which that weight has fallen to 1/e
 LOYALTY = 0.2  # logit bonus for a cell's previous class
 CUT_LEVELS = 16.0  # a median difference above this is a cut
