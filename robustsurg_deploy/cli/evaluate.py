@@ -51,12 +51,13 @@ def evaluate(
         from robustsurg_deploy.evaluation.plots import write_plots
 
         write_plots(groups, report)
-        if checkpoints := [m.model_path for m in models.values() if is_checkpoint(m.model_path)]:
+        paths = [segmenter.model_path for segmenter in models.values()]
+        if any(map(is_checkpoint, paths)):
             require_extra("train", "Picturing features")
             from robustsurg_deploy.training.pictures import write_feature_pictures
 
             samples = datasets[0].samples[:: -(-len(datasets[0].samples) // PICTURED_FRAMES)]
-            write_feature_pictures(checkpoints, [read_image(s.image) for s in samples], report)
+            write_feature_pictures(paths, [read_image(s.image) for s in samples], report)
 
 
 main = as_program(evaluate)

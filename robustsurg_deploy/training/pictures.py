@@ -16,19 +16,27 @@ from robustsurg_deploy.models.dife import Trace
 from robustsurg_deploy.models.encoder import Encoder
 from robustsurg_deploy.training.run_folder import BEFORE_WHITENING
 from robustsurg_deploy.training.whitening import covariance
+from robustsurg_deploy.weights import is_checkpoint
 
 PLACES = ("stem", "layer1", "layer2")
 
 
 @torch.no_grad()
 def write_feature_pictures(checkpoints: list[Path], frames: list[Image], folder: Path) -> None:
-    """A checkpoint still in its run's folder is shown beside its state before whitening."""
-    earlier = [path.with_name(BEFORE_WHITENING) for path in checkpoints]
-    paths = dict.fromkeys([*filter(Path.exists, earlier), *checkpoints])
+    """A checkpoint still in its run's folder is shown beside its state before whitening.
+
+    Model files in the list are skipped but counted, so numbers match the report's other pictures.
+    """
+    numbers = {
+        path: number
+        for number, checkpoint in enumerate(checkpoints)
+        for path in (checkpoint.with_name(BEFORE_WHITENING), checkpoint)
+        if is_checkpoint(checkpoint) and path.exists()
+    }
     correlations: dict[str, dict[str, Tensor]] = {}
     folder.mkdir(parents=True, exist_ok=True)
     with matplotlib.rc_context(PLAIN_TEXT):  # type: ignore[arg-type]
-        for number, path in enumerate(paths):
+        for path, number in numbers.items():
             network, description = load_segmenter(path)
             if not isinstance(network.encoder, Encoder):
                 continue

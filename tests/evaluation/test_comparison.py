@@ -89,3 +89,4 @@ def test_two_models_over_two_sets_with_every_picture(cli, phantom_models, tmp_pa
     assert many["sweep"]["smoke"][0] == many["miou"] > many["sweep"]["smoke"][-1]
     kinds = {path.stem.split("_")[0] for path in (tmp_path / "r").rglob("*.*")}
     assert kinds == {"scores", "box", "sweep", "confusion", "worst", "covariances", "snr"}
+    assert [path.name[:6] for path in (tmp_path / "r").glob("snr_*")] == ["snr_2_"]
