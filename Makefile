@@ -8,7 +8,7 @@ demo: $(VENV)/.base
 	$(BIN)/robustsurg-segment --demo -o demo.mp4 --overwrite
 
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
