@@ -1,4 +1,4 @@
-"""Train and score every run of docs/evidence.md. Resumable; 5 to 20 minutes a run on one core.
+"""Train and score every run of docs/evidence.md. Resumable; 5 to 25 minutes a run on one core.
 
 python -m benchmarks.evidence --data DATA --runs runs/evidence [--jobs N] [--set KEY=VALUE]
 """
@@ -30,7 +30,7 @@ WEAK = ["augmentation.jitter=0", "augmentation.hue=0", "augmentation.blur=0"]
 STUDIES = [
     *(("cholecseg8k", method, 3, [f"model.method={method}"]) for method in METHODS[:2]),
     *(("cholecseg8k", method, 1, [f"model.method={method}"]) for method in METHODS[2:]),
-    *(("polyp/kvasir", method, 3, [f"model.method={method}"]) for method in METHODS[:2]),
+    *(("polyp/kvasir", method, 1, [f"model.method={method}"]) for method in METHODS[:2]),
     ("cholecseg8k", "baseline no jitter", 1, ["model.method=baseline", *WEAK]),
     ("cholecseg8k", "robustsurg no jitter", 1, WEAK),
     ("cholecseg8k", "robustsurg heavy losses", 1, ["loss.whitening=1", "loss.causality=0.1"]),
