@@ -16,7 +16,7 @@ from robustsurg_deploy.evaluation.datasets import open_dataset
 from robustsurg_deploy.evaluation.scoring import score, summarise
 from robustsurg_deploy.export.model_file import export_model
 
-OTHER_SIZES = [(128, 160), (160, 224), (192, 256), (224, 320)]
+OTHER_SIZES = [(128, 160), (160, 224), (192, 256), (224, 320), (256, 352)]
 
 
 def measure(data: Path) -> Figures:
