@@ -9,6 +9,7 @@ from typing import Any
 import av
 
 from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.video.pyav import open_input
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "udp", "rtp", "tcp", "srt", "http", "https")
 NETWORK_OPTIONS = {
@@ -39,12 +40,8 @@ class Address:
         options = {} if self.driver else dict(NETWORK_OPTIONS)
         deadline = time.monotonic() + timeout
         try:
-            return av.open(
-                self.target,
-                format=self.driver,
-                container_options=options,
-                timeout=timeout,
-                metadata_errors="ignore",
+            return open_input(
+                self.target, format=self.driver, container_options=options, timeout=timeout
             )
         except av.FFmpegError:
             if time.monotonic() >= deadline:  # RTSP reports a time-out as invalid data

@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 
-from robustsurg_deploy.video.frame import Packet
+from robustsurg_deploy.video.pyav import Packet
 
 SAMPLE_RATE = 48000
 

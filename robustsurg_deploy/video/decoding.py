@@ -13,6 +13,7 @@ from av.video.reformatter import VideoReformatter
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.files import check_frame_size
+from robustsurg_deploy.video.pyav import as_fraction
 
 MAX_STREAMS = 64
 HDR_TRANSFERS = (16, 18)  # PQ and HLG
@@ -30,14 +31,14 @@ def video_stream(container: Any, name: str) -> av.VideoStream:
         raise InputError(f"{name}: has {'only audio, ' * bool(container.streams.audio)}no video")
     if stream.codec_context is None:
         raise InputError(f"{name}: its video codec is not supported")
-    check_frame_size(stream.height, stream.width, name)
+    check_frame_size(stream.codec_context.height, stream.codec_context.width, name)
     return stream
 
 
 def frame_rate(stream: av.VideoStream) -> Fraction | None:
-    for rate in stream.guessed_rate, stream.average_rate:
-        if rate and 0 < float(rate) <= 500:
-            return Fraction(rate.numerator, rate.denominator)
+    for rate in map(as_fraction, (stream.guessed_rate, stream.average_rate)):
+        if 0 < rate <= 500:
+            return rate
     return None
 
 
@@ -78,8 +79,7 @@ def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
 
 class PictureConverter:
     def __init__(self, stream: av.VideoStream, name: str) -> None:
-        ratio = stream.sample_aspect_ratio
-        self._aspect = Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(1)
+        self._aspect = as_fraction(stream.sample_aspect_ratio) or Fraction(1)
         self._name, self._reformatter, self._has_warned = name, VideoReformatter(), False
 
     def __call__(self, picture: av.VideoFrame) -> tuple[Image, Fraction]:

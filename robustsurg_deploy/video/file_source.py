@@ -13,11 +13,11 @@ from robustsurg_deploy.video.frame import (
     DEFAULT_RATE,
     CutOffError,
     Frame,
-    Packet,
     Span,
     SpanFilter,
     count_in_span,
 )
+from robustsurg_deploy.video.pyav import Packet, open_input
 
 # Self-contained formats only: a playlist could make FFmpeg open other files or hosts.
 FORMATS = (
@@ -42,7 +42,7 @@ def open_container(path: Path, name: str | None = None) -> Any:
         raise InputError(f"{name or path}: the file is empty")
     try:
         options = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
-        return av.open(f"file:{path}", container_options=options, metadata_errors="ignore")
+        return open_input(f"file:{path}", container_options=options)
     except av.FFmpegError:
         with path.open("rb") as file:
             is_mp4 = file.read(8)[4:] == b"ftyp"

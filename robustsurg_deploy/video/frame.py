@@ -4,12 +4,11 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.errors import InputError, RobustSurgError
 
-Packet = Any  # av.Packet, whose type parameters differ between PyAV releases
 DEFAULT_RATE = Fraction(25)
 
 

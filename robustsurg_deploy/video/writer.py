@@ -13,7 +13,8 @@ import cv2
 from robustsurg_deploy.arrays import Image, Size
 from robustsurg_deploy.files import replacing
 from robustsurg_deploy.video.audio import AudioExcerpt, encode_audio
-from robustsurg_deploy.video.frame import Frame, Packet
+from robustsurg_deploy.video.frame import Frame
+from robustsurg_deploy.video.pyav import Packet
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 TIME_BASE = Fraction(1, 120000)  # exact for milliseconds and for all the broadcast rates

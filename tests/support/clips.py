@@ -52,10 +52,11 @@ def write_clip(
     with av.open(str(path), "w", container_options=container_options or {}) as container:
         container.metadata.update(tags or {})
         stream = container.add_stream(codec, rate, dict(options or {}))
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt, stream.bit_rate = pix_fmt, 3_000_000
+        context = stream.codec_context
+        context.height, context.width = pictures[0].shape[:2]
+        context.pix_fmt, context.bit_rate = pix_fmt, 3_000_000
         time_base = Fraction(1, 1000) if stamps else 1 / Fraction(rate)
-        stream.codec_context.time_base = time_base
+        context.time_base = time_base
         configure(stream)
         sound = container.add_stream("aac", 48000, layout="mono") if audio_seconds else None
         for index, picture in enumerate(pictures):

@@ -185,3 +185,9 @@ def test_a_name_that_looks_like_a_protocol_is_a_file(tmp_path, monkeypatch):
     (tmp_path / "a.mp4").rename(tmp_path / "case:12 é.mp4")
     monkeypatch.chdir(tmp_path)
     assert frames_of("case:12 é.mp4")[1].time == pytest.approx(1001 / 30000)
+
+
+def test_tags_that_are_not_utf8_do_not_stop_a_file(tmp_path):
+    path = write_clip(tmp_path / "a.avi", numbered(2), "mpeg4", tags={"title": "Sxxl 3"})
+    path.write_bytes(path.read_bytes().replace(b"Sxxl", b"S\xe4\xe4l"))
+    assert len(frames_of(path)) == 2
