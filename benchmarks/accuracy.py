@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmarks.common import Figures
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.evaluation.datasets import open_dataset
+from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.evaluation.scoring import score, summarise
 
 SETS = {"cholecseg8k": "val", "endoscapes": "val", "endovis15": None}

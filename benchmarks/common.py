@@ -12,7 +12,7 @@ import numpy as np
 
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.bench.timing import interleave
-from robustsurg_deploy.evaluation.datasets import open_dataset
+from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.files import read_image
 
 Figures = dict[str, Any]

@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks.common import Figures
 from robustsurg_deploy import Segmenter
+from robustsurg_deploy.data.datasets import Dataset, open_dataset
 from robustsurg_deploy.evaluation.corruptions import CORRUPTIONS
-from robustsurg_deploy.evaluation.datasets import Dataset, open_dataset
 from robustsurg_deploy.evaluation.scoring import score, summarise
 from robustsurg_deploy.files import write_json
 from robustsurg_deploy.training.recipe import load_recipe

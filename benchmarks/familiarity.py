@@ -8,7 +8,7 @@ import skimage.data
 from benchmarks.common import Figures
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.arrays import Image
-from robustsurg_deploy.evaluation.datasets import open_dataset
+from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.files import IMAGE_SUFFIXES, find_files, read_image
 from robustsurg_deploy.video.sources import open_source
 

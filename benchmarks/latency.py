@@ -12,7 +12,7 @@ from benchmarks.common import (
     yardstick,
 )
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.evaluation.datasets import open_dataset
+from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.evaluation.scoring import score, summarise
 from robustsurg_deploy.export.model_file import export_model
 

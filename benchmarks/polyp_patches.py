@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from robustsurg_deploy.evaluation.datasets import open_dataset
+from robustsurg_deploy.data.datasets import open_dataset
 
 SIDE, CENTRE = 96, 32
 PER_CLASS = 6  # from each frame, so that chance is 50%

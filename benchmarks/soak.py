@@ -14,7 +14,7 @@ import psutil
 from benchmarks.common import Figures
 from robustsurg_deploy import Result, Segmenter
 from robustsurg_deploy.export.model_file import export_model
-from robustsurg_deploy.runtime.job import Outputs, run_job
+from robustsurg_deploy.jobs.job import Outputs, run_job
 from robustsurg_deploy.video.frame import Frame, Span
 from robustsurg_deploy.video.live import LiveSource
 from robustsurg_deploy.video.phantom import Phantom

@@ -7,8 +7,8 @@ from robustsurg_deploy.errors import RobustSurgError
 from robustsurg_deploy.privacy import disable_telemetry
 
 if TYPE_CHECKING:
+    from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
     from robustsurg_deploy.runtime.classifier import Classifier
-    from robustsurg_deploy.runtime.overlay import Overlay, OverlayStyle
     from robustsurg_deploy.runtime.result import Result
     from robustsurg_deploy.runtime.segmenter import Segmenter
 
@@ -28,8 +28,8 @@ disable_telemetry()
 # Loaded on first use, so that `--help` is quick and training does not pull in the runtime.
 _MODULE_OF = {
     "Classifier": "runtime.classifier",
-    "Overlay": "runtime.overlay",
-    "OverlayStyle": "runtime.overlay",
+    "Overlay": "drawing.overlay",
+    "OverlayStyle": "drawing.overlay",
     "Result": "runtime.result",
     "Segmenter": "runtime.segmenter",
 }

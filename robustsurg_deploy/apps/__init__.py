@@ -1,1 +1,1 @@
-"""The Gradio app."""
+"""The Gradio page and its script."""

@@ -13,11 +13,11 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
 
 from robustsurg_deploy.apps.page import build_page
-from robustsurg_deploy.apps.routes import build_routes
-from robustsurg_deploy.apps.visits import Visits
 from robustsurg_deploy.console import say
 from robustsurg_deploy.errors import RobustSurgError, one_line
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.server.routes import build_routes
+from robustsurg_deploy.server.visits import Visits
 from robustsurg_deploy.video.frame import title_of
 from robustsurg_deploy.video.sources import open_source
 

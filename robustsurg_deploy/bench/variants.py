@@ -7,8 +7,8 @@ import torch
 from torch import nn
 
 from robustsurg_deploy.arrays import Image, Size
+from robustsurg_deploy.data.labels import load_label_set
 from robustsurg_deploy.description import ClassInfo, ModelDescription, SegmentationArchitecture
-from robustsurg_deploy.evaluation.labels import load_label_set
 from robustsurg_deploy.export.frames import as_input, drawn_frames
 from robustsurg_deploy.export.model_file import build_model_file
 from robustsurg_deploy.models.checkpoint import (

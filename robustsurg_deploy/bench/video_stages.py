@@ -9,7 +9,7 @@ from pathlib import Path
 
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.bench.timing import WARM_UP, StageClock
-from robustsurg_deploy.runtime.overlay import Overlay
+from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Source
 from robustsurg_deploy.video.writer import VideoWriter

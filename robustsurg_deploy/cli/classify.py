@@ -20,8 +20,8 @@ def classify(
 ) -> None:
     """Label images with a classifier."""
     from robustsurg_deploy.files import replacing
+    from robustsurg_deploy.jobs.classification import images_by_name, label_images
     from robustsurg_deploy.runtime.classifier import Classifier
-    from robustsurg_deploy.runtime.labelling import images_by_name, label_images
 
     if out and out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the table's name must end in .csv")

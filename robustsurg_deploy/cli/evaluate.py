@@ -26,8 +26,8 @@ def evaluate(
     report: Annotated[Path | None, Option(help="A folder for plots and pictures.")] = None,
 ) -> None:
     """Score models' full-size masks against datasets' labels."""
+    from robustsurg_deploy.data.datasets import open_dataset
     from robustsurg_deploy.evaluation.comparison import evaluate_all
-    from robustsurg_deploy.evaluation.datasets import open_dataset
     from robustsurg_deploy.evaluation.tables import print_comparison, print_summary
     from robustsurg_deploy.files import read_image, write_json
     from robustsurg_deploy.runtime.segmenter import Segmenter
@@ -54,7 +54,7 @@ def evaluate(
         paths = [segmenter.model_path for segmenter in models.values()]
         if any(map(is_checkpoint, paths)):
             require_extra("train", "Picturing features")
-            from robustsurg_deploy.training.pictures import write_feature_pictures
+            from robustsurg_deploy.training.segmentation.pictures import write_feature_pictures
 
             samples = datasets[0].samples[:: -(-len(datasets[0].samples) // PICTURED_FRAMES)]
             write_feature_pictures(paths, [read_image(s.image) for s in samples], report)

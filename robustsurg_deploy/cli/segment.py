@@ -52,9 +52,9 @@ def segment(
 ) -> None:
     """Outline organs and instruments in recordings or a live feed."""
     from robustsurg_deploy.cli import segment_runs as runs
-    from robustsurg_deploy.runtime.archive import Batch, ModelChoice, videos_in
-    from robustsurg_deploy.runtime.job import Outputs, Settings
-    from robustsurg_deploy.runtime.overlay import OverlayStyle
+    from robustsurg_deploy.drawing.overlay import OverlayStyle
+    from robustsurg_deploy.jobs.archive import Batch, ModelChoice, videos_in
+    from robustsurg_deploy.jobs.job import Outputs, Settings
     from robustsurg_deploy.video.feeds import Patience
     from robustsurg_deploy.video.frame import Span
     from robustsurg_deploy.video.live import at_own_pace

@@ -6,12 +6,12 @@ from dataclasses import astuple, replace
 from pathlib import Path
 
 from robustsurg_deploy.console import print_table, progress_bar, say
+from robustsurg_deploy.drawing.overlay import shown_class_ids
 from robustsurg_deploy.errors import InputError, RobustSurgError, require_extra
 from robustsurg_deploy.files import IMAGE_SUFFIXES
-from robustsurg_deploy.runtime import archive
-from robustsurg_deploy.runtime.archive import Batch
-from robustsurg_deploy.runtime.job import Outputs, run_job
-from robustsurg_deploy.runtime.overlay import shown_class_ids
+from robustsurg_deploy.jobs import archive
+from robustsurg_deploy.jobs.archive import Batch
+from robustsurg_deploy.jobs.job import Outputs, run_job
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.video.frame import Source, title_of
 from robustsurg_deploy.video.phantom import LABEL
@@ -62,7 +62,7 @@ def run_many(inputs: Sequence[str], batch: Batch, ray_address: str | None) -> No
     shown_class_ids(archive.load_once(checked)[0].description, batch.settings.style.classes)
     if ray_address:
         require_extra("cluster", "--ray")
-        from robustsurg_deploy.runtime.cluster import process_on_cluster
+        from robustsurg_deploy.jobs.cluster import process_on_cluster
 
         finishing = process_on_cluster(recordings, batch, ray_address)
     else:

@@ -1,1 +1,1 @@
-"""Datasets on disk, metrics and statistics. Does not need torch."""
+"""Metrics, statistics, comparisons and plots. Needs no torch."""

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robustsurg_deploy.console import progress_bar
+from robustsurg_deploy.data.alignment import align
+from robustsurg_deploy.data.datasets import Dataset
 from robustsurg_deploy.evaluation import metrics, statistics
-from robustsurg_deploy.evaluation.alignment import align
 from robustsurg_deploy.evaluation.corruptions import CORRUPTIONS, STRENGTHS
-from robustsurg_deploy.evaluation.datasets import Dataset
 from robustsurg_deploy.evaluation.scoring import Scores, Summary, number, score, summarise
 from robustsurg_deploy.runtime.segmenter import Segmenter
 

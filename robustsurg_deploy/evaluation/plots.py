@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from robustsurg_deploy.arrays import IGNORE
+from robustsurg_deploy.data.alignment import align
 from robustsurg_deploy.evaluation import metrics
-from robustsurg_deploy.evaluation.alignment import align
 from robustsurg_deploy.evaluation.comparison import Evaluation
 from robustsurg_deploy.evaluation.corruptions import STRENGTHS
 from robustsurg_deploy.palette import colours_for

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from robustsurg_deploy.arrays import Array, Image
+from robustsurg_deploy.data.alignment import align
+from robustsurg_deploy.data.datasets import Dataset, Sample
 from robustsurg_deploy.evaluation import metrics
-from robustsurg_deploy.evaluation.alignment import align
 from robustsurg_deploy.evaluation.boundaries import surface_dice
-from robustsurg_deploy.evaluation.datasets import Dataset, Sample
 from robustsurg_deploy.evaluation.statistics import miou_interval
 from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.segmenter import Segmenter

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from robustsurg_deploy.arrays import Image, Size
+from robustsurg_deploy.data.datasets import training_images
 from robustsurg_deploy.description import ModelDescription
-from robustsurg_deploy.evaluation.datasets import training_images
 from robustsurg_deploy.files import read_image
 from robustsurg_deploy.framing import find_picture, fit_to_input
 from robustsurg_deploy.video.phantom import Phantom

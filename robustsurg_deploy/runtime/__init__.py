@@ -1,1 +1,1 @@
-"""From frames to masks, overlays and reports. Never imports torch."""
+"""A frame in, a result out. Needs no torch."""

@@ -8,13 +8,12 @@ from accelerate import Accelerator
 
 from robustsurg_deploy.console import print_table, say
 from robustsurg_deploy.files import read_image
-from robustsurg_deploy.training.classification import ClassificationTask, split_source
+from robustsurg_deploy.training.classification.task import ClassificationTask, split_source
 from robustsurg_deploy.training.loop import Trainer
 from robustsurg_deploy.training.precision import precision_of
 from robustsurg_deploy.training.recipe import Recipe, SegmentationRecipe
 from robustsurg_deploy.training.run_folder import RunFolder
-from robustsurg_deploy.training.segmentation import SegmentationTask
-from robustsurg_deploy.training.splits import checked_dataset
+from robustsurg_deploy.training.segmentation.task import SegmentationTask, checked_dataset
 from robustsurg_deploy.training.task import Task
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from robustsurg_deploy.data.labels import built_in_names, load_label_set
 from robustsurg_deploy.evaluation import statistics
 from robustsurg_deploy.evaluation.boundaries import surface_dice
 from robustsurg_deploy.evaluation.corruptions import CORRUPTIONS, STRENGTHS
-from robustsurg_deploy.evaluation.labels import built_in_names, load_label_set
 from robustsurg_deploy.video.phantom import Phantom, write_phantom_dataset
 
 

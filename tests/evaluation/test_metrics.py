@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from robustsurg_deploy.data.labels import load_label_set
 from robustsurg_deploy.evaluation import metrics
-from robustsurg_deploy.evaluation.labels import load_label_set
 
 TRUTH = np.array([[0, 0, 0, 0, 1, 1, 255]], np.uint8)
 PREDICTED = np.array([[0, 0, 0, 2, 1, 0, 1]], np.uint8)

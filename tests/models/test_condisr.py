@@ -7,8 +7,8 @@ from robustsurg_deploy.description import ClassificationArchitecture
 from robustsurg_deploy.models import style_mixing
 from robustsurg_deploy.models.condisr import standardise
 from robustsurg_deploy.models.folding import FoldedNetwork
-from robustsurg_deploy.training import views
-from robustsurg_deploy.training.classification import reconstruction_loss, view_distance
+from robustsurg_deploy.training.augment import views
+from robustsurg_deploy.training.classification.task import reconstruction_loss, view_distance
 from tests.support.models import describe, randomised
 
 

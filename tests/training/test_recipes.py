@@ -1,9 +1,9 @@
 import pytest
 
+from robustsurg_deploy.data.datasets import open_dataset
+from robustsurg_deploy.data.splits import assign_splits
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.evaluation.datasets import open_dataset
-from robustsurg_deploy.training.recipe import Data, load_recipe
-from robustsurg_deploy.training.splits import assign_splits
+from robustsurg_deploy.training.recipe import load_recipe
 from tests.support.paths import ROOT
 
 RECIPES = sorted((ROOT / "training").rglob("*.yaml"))
@@ -45,11 +45,11 @@ def videos_in(dataset, split):
 
 def test_splits_are_by_video_unless_the_leaky_one_is_asked_for(phantom_data):
     dataset = open_dataset(phantom_data)
-    by_video = assign_splits(dataset, Data())
+    by_video = assign_splits(dataset)
     assert (len(videos_in(by_video, "train")), len(videos_in(by_video, "val"))) == (3, 1)
-    named = assign_splits(dataset, Data(validation_videos=["phantom2"]))
+    named = assign_splits(dataset, videos=["phantom2"])
     assert videos_in(named, "val") == {"phantom2"}
-    by_frame = assign_splits(dataset, Data(split="frame"))
+    by_frame = assign_splits(dataset, by_frame=True)
     assert [len(by_frame.subset(s).samples) for s in ("train", "val", "test")] == [16, 2, 2]
     with pytest.raises(InputError, match="no video is left"):
-        assign_splits(dataset.subset(videos=["phantom0"]), Data())
+        assign_splits(dataset.subset(videos=["phantom0"]))

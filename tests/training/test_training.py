@@ -14,7 +14,7 @@ from robustsurg_deploy.training import loop
 from robustsurg_deploy.training.optimisation import set_learning_rate
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import Schedule, load_recipe
-from robustsurg_deploy.training.segmentation import SegmentationTask
+from robustsurg_deploy.training.segmentation.task import SegmentationTask
 from robustsurg_deploy.training.train import train
 from robustsurg_deploy.video.phantom import Phantom
 from tests.support.clips import write_clip

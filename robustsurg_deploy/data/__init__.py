@@ -1,0 +1,1 @@
+"""Datasets on disk: layouts, class files and checks. Needs no torch."""

@@ -1,0 +1,1 @@
+"""A recording in, files out."""

@@ -1,0 +1,1 @@
+"""The tables, the timeline and the page that describe a recording."""

@@ -1,0 +1,116 @@
+"""Changes of appearance, batched with one draw an image. Images are Bx3xHxW in 0..1."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from robustsurg_deploy.training.augment.randomness import (
+    chance,
+    distance_from,
+    smooth_field,
+    uniform,
+)
+from robustsurg_deploy.training.recipe import Augmentation
+
+BLUR_SIGMA = (0.15, 1.3)
+
+
+def grey(images: Tensor) -> Tensor:
+    return images.mean(dim=1, keepdim=True)
+
+
+def turn_hue(images: Tensor, radians: Tensor) -> Tensor:
+    """Rotate colours around the grey axis."""
+    chroma = images - grey(images)
+    across = (chroma.roll(1, dims=1) - chroma.roll(-1, dims=1)) / math.sqrt(3)
+    return images + (radians.cos() - 1) * chroma + radians.sin() * across
+
+
+def jitter_colour(images: Tensor, strength: float, hue: float) -> Tensor:
+    brightness, contrast, saturation = (uniform(images, 1 - strength, 1 + strength) for _ in "bcs")
+    level = grey(images)
+    images = torch.lerp(
+        level, turn_hue(images, uniform(images, -hue, hue) * 2 * math.pi), saturation
+    )
+    mean = level.mean(dim=(2, 3), keepdim=True)
+    return (brightness * (mean + contrast * (images - mean))).clamp(0, 1)
+
+
+def blur(images: Tensor, probability: float) -> Tensor:
+    sigma = torch.where(chance(images, probability), uniform(images, *BLUR_SIGMA), 0.1)
+    taps = torch.arange(-3, 4, device=images.device)
+    kernel = (-(taps**2) / (2 * sigma**2)).softmax(dim=-1).repeat_interleave(3, dim=0)
+    planes = F.pad(images, (3, 3, 3, 3), mode="replicate").flatten(0, 1)[None]
+    for oriented in kernel, kernel.transpose(2, 3):
+        planes = F.conv2d(planes, oriented, groups=len(kernel))
+    return planes.reshape(images.shape)
+
+
+def compress(images: Tensor, probability: float) -> Tensor:
+    """Coarsely quantise 8x8 cosine blocks, as video codecs do."""
+    height, width = images.shape[-2:]
+    index = torch.arange(8, device=images.device)
+    basis = torch.cos(math.pi * index[:, None] * (index + 0.5) / 8)
+    basis = F.normalize(basis, dim=1)
+    basis = torch.kron(basis, basis)
+    padded = F.pad(images, (0, -width % 8, 0, -height % 8), mode="replicate")
+    blocks = F.pixel_unshuffle(padded, 8).unflatten(1, (3, 64))
+    step = uniform(images, 0.02, 0.15)[..., None]
+    spectrum = (torch.einsum("fp,bcpyx->bcfyx", basis, blocks) / step).round() * step
+    blocks = torch.einsum("fp,bcfyx->bcpyx", basis, spectrum).flatten(1, 2)
+    coded = F.pixel_shuffle(blocks, 8)[..., :height, :width]
+    return torch.where(chance(images, probability), coded, images)
+
+
+def style_copy(images: Tensor) -> Tensor:
+    """The same content in another style, for finding the covariances that carry style."""
+    return blur(jitter_colour(images, 0.8, 0.3), 1)
+
+
+def _light_unevenly(images: Tensor) -> Tensor:
+    falloff = uniform(images, 0, 0.7) * distance_from(images, 0.6) ** 2
+    return images * (1.2 * (smooth_field(images, 3) - 0.4) - falloff).exp()
+
+
+def _add_smoke(images: Tensor, inside: Tensor) -> Tensor:
+    density = uniform(images, 0.1, 0.7) * inside * (0.3 + 0.7 * smooth_field(images, 4))
+    return torch.lerp(images, uniform(images, 0.45, 0.9) + uniform(images, -0.04, 0.04, 3), density)
+
+
+def _add_glare(images: Tensor, inside: Tensor) -> Tensor:
+    reach = (distance_from(images, 0.9) / uniform(images, 0.03, 0.25)).clamp(max=4)
+    return images + inside * (-(reach**2)).exp() * uniform(images, 0.4, 1.5)
+
+
+def _add_noise(images: Tensor) -> Tensor:
+    return images + uniform(images, 0, 0.03) * torch.randn_like(images)
+
+
+def _sometimes(
+    probability: float, change: Callable[..., Tensor], images: Tensor, *more: Tensor
+) -> Tensor:
+    """Only the chosen images are computed."""
+    chosen = chance(images, probability).flatten().nonzero()[:, 0]
+    if not len(chosen):
+        return images
+    return images.index_copy(0, chosen, change(*(each[chosen] for each in (images, *more))))
+
+
+def change_appearance(images: Tensor, inside: Tensor, settings: Augmentation) -> Tensor:
+    """`inside` is Bx1xHxW, False on the black border, which smoke and glare do not reach."""
+    images = _sometimes(settings.uneven_light, _light_unevenly, images)
+    if settings.white_balance:
+        images = images * uniform(images, -settings.white_balance, settings.white_balance, 3).exp()
+    if settings.gamma:
+        images = images ** uniform(images, -settings.gamma, settings.gamma).exp()
+    jittered = jitter_colour(images, settings.jitter, settings.hue)
+    images = torch.where(inside, jittered, images + uniform(images, -0.06, 0.1).clamp(min=0))
+    images = _sometimes(settings.smoke, _add_smoke, images, inside)
+    images = _sometimes(settings.glare, _add_glare, images, inside).clamp(0, 1)
+    images = _sometimes(settings.blur, partial(blur, probability=1), images)
+    images = _sometimes(settings.noise, _add_noise, images)
+    return _sometimes(settings.compression, partial(compress, probability=1), images).clamp(0, 1)

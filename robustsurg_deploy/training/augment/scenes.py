@@ -1,0 +1,144 @@
+"""Changes to what a frame shows, made to images and labels together."""
+
+import math
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from robustsurg_deploy.arrays import IGNORE, Size
+from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.palette import INSTRUMENTS
+from robustsurg_deploy.training.augment.instruments import draw_instrument
+from robustsurg_deploy.training.augment.photometric import grey, turn_hue
+from robustsurg_deploy.training.augment.randomness import (
+    chance,
+    distance_from,
+    smooth_field,
+    uniform,
+)
+from robustsurg_deploy.training.recipe import Augmentation
+from robustsurg_deploy.training.segmentation.frames import LabelSpace
+
+Change = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+
+
+class SceneAugmenter:
+    def __init__(self, settings: Augmentation, labels: LabelSpace, device: torch.device) -> None:
+        self.settings = settings
+        names = labels.class_names
+        # What lies outside the scope's picture.
+        self.border_label = names.index("background") if "background" in names else IGNORE
+        is_other_class = torch.tensor([name not in INSTRUMENTS for name in names])
+        if settings.draw_instruments or settings.discolour_tissue:
+            if is_other_class.all() or not is_other_class.any():
+                raise InputError(
+                    "augmentation.draw_instruments and discolour_tissue need a tissue class and "
+                    f"one named {', '.join(sorted(INSTRUMENTS))}; set both to 0"
+                )
+            self.any_instrument, self.any_tissue = (
+                labels.label_for(frozenset(group.nonzero()[:, 0].tolist()))
+                for group in (~is_other_class, is_other_class)
+            )
+        self.is_instrument = (~(labels.membership() & is_other_class).any(dim=1)).to(device)
+
+    def __call__(self, images: Tensor, labels: Tensor, size: Size) -> tuple[Tensor, Tensor, Tensor]:
+        """Images, BxHxW labels, and a Bx1xHxW mask of the scope's picture, all at `size`."""
+        settings = self.settings
+        images, labels = self._move(images, labels[:, None], size)
+        if settings.mix_frames:
+            region = (smooth_field(images, 3) > 0.55) & chance(images, settings.mix_frames)
+            images, labels = _paste(images, labels, region, shift=2)
+        if settings.discolour_tissue:
+            _change_some(images, labels, settings.discolour_tissue, self._discolour)
+        if settings.recolour_instruments:
+            _change_some(images, labels, settings.recolour_instruments, self._recolour)
+        if settings.paste_instruments:
+            region = self.is_instrument[labels] & chance(images, settings.paste_instruments)
+            region &= (grey(images) > 0.01).roll(-1, dims=0)  # not onto the receiver's border
+            images, labels = _paste(images, labels, region, shift=1)
+        if settings.draw_instruments:
+            _change_some(images, labels, settings.draw_instruments, self._draw)
+        if settings.scope_circle:
+            reach = distance_from(images, 0.1, uniform(images, 0.55, 1))
+            outside = (reach > uniform(images, 0.9, 1.2)) & chance(images, settings.scope_circle)
+            images = images * (1 - _feather(outside))
+            labels = labels.masked_fill(outside, self.border_label)
+        return images, labels[:, 0], images.amax(dim=1, keepdim=True) > 0.02
+
+    def _discolour(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Strange tissue is still no instrument, though its colour no longer says what it is."""
+        is_tissue = ~self.is_instrument[labels] & (labels != IGNORE) & (grey(images) > 0.02)
+        strength = (5 * (smooth_field(images, 4) - uniform(images, 0.1, 0.5))).clamp(0, 1)
+        strength = strength * is_tissue
+        turned = turn_hue(images, uniform(images, -1, 1)).clamp(0, 1)
+        faded = torch.lerp(turned, grey(turned), uniform(images, 0, 0.85))
+        strange = faded ** uniform(images, -0.7, 0.4).exp()
+        return (
+            torch.lerp(images, strange, strength),
+            labels.masked_fill(strength > 0.5, self.any_tissue),
+        )
+
+    def _recolour(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        region = _feather(self.is_instrument[labels])
+        return torch.lerp(images, _other_finish(images), region), labels
+
+    def _draw(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        colours, opacity = draw_instrument(images)
+        opacity = opacity * (labels != self.border_label)
+        return (
+            torch.lerp(images, colours, opacity),
+            labels.masked_fill(opacity > 0.5, self.any_instrument),
+        )
+
+    def _move(self, images: Tensor, labels: Tensor, size: Size) -> tuple[Tensor, Tensor]:
+        """Zoom, stretch, rotate, flip and shift in one resampling."""
+        settings = self.settings
+        span = (-uniform(images, math.log(settings.scale[0]), math.log(settings.scale[1]))).exp()
+        stretch = (uniform(images, -settings.stretch, settings.stretch) / 2).exp()
+        angle = uniform(images, -1, 1) * uniform(images, 0, math.radians(settings.rotation_degrees))
+        across, down = span * stretch * (1 - 2 * chance(images, 0.5).float()), span / stretch
+        shift = uniform(images, -1, 1, 2) * ((1 - span).abs() + 0.05)
+        aspect = size[0] / size[1]
+        rows = [
+            [across * angle.cos(), -down * angle.sin() * aspect, shift[:, :1]],
+            [across * angle.sin() / aspect, down * angle.cos(), shift[:, 1:]],
+        ]
+        matrix = torch.cat([torch.cat(row, dim=3) for row in rows], dim=2)[:, 0]
+        grid = F.affine_grid(matrix, [len(images), 3, *size], align_corners=False)
+        moved = F.grid_sample(labels.float() + 1, grid, "nearest", align_corners=False).long() - 1
+        moved = moved.masked_fill(moved < 0, self.border_label)
+        return F.grid_sample(images, grid, align_corners=False), moved
+
+
+def _change_some(images: Tensor, labels: Tensor, probability: float, change: Change) -> None:
+    """In place, and at no cost for the images that are not chosen."""
+    chosen = chance(images, probability).flatten()
+    if chosen.any():
+        images[chosen], labels[chosen] = change(images[chosen], labels[chosen])
+
+
+def _feather(region: Tensor) -> Tensor:
+    """The 3x3 mean; by slices, since pooling one channel is slow on a CPU."""
+    padded = F.pad(region.float(), (1, 1, 1, 1), mode="replicate")
+    rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
+    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
+
+
+def _paste(images: Tensor, labels: Tensor, region: Tensor, shift: int) -> tuple[Tensor, Tensor]:
+    """Copy each image's `region` onto the image `shift` places later in the batch."""
+    region = region.roll(shift, dims=0)
+    return (
+        torch.lerp(images, images.roll(shift, dims=0), _feather(region)),
+        torch.where(region, labels.roll(shift, dims=0), labels),
+    )
+
+
+def _other_finish(images: Tensor) -> Tensor:
+    """The same shading in another maker's finish: black to bright metal, tinted, lettered."""
+    shading = grey(images) ** uniform(images, 0.6, 1.8) * uniform(images, -1.5, 0.8).exp()
+    tint = (uniform(images, -1, 1, 3) * uniform(images, 0, 0.8) ** 2).exp()
+    finish = torch.lerp(shading * tint, images, uniform(images, 0, 0.5))
+    marks = (smooth_field(images, 56) > 0.58) & (smooth_field(images, 8) > 0.55)
+    return torch.where(marks & chance(images, 0.35), uniform(images, 0.5, 1), finish).clamp(0, 1)

@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
+from robustsurg_deploy.framing import Box
+from robustsurg_deploy.runtime.result import Result
+from robustsurg_deploy.video.frame import Frame
+
+LIVER, DUCT = 2, 8
+BARE = OverlayStyle(legend=False, outlines=False, opacity=0.5)
+
+
+@pytest.fixture
+def result():
+    """Liver on the left, cystic duct on the right; the bottom third is doubtful."""
+    mask = np.repeat(np.uint8([[LIVER, DUCT]]), 160, axis=1).repeat(240, axis=0)
+    logits = np.zeros((13, 24, 32), np.float32)
+    logits[LIVER, :16, :16] = logits[DUCT, :16, 16:] = 9
+    frame = Frame(0, 0, 0, np.full((240, 320, 3), 100, np.uint8))
+    return Result(mask, True, Box(0, 0, 240, 320), logits, frame)
+
+
+def draw(segmenter, result, **changes):
+    return Overlay(segmenter.description, replace(BARE, **changes))(result)
+
+
+def test_only_validated_and_confident_pixels_are_painted(segmenter, result):
+    image, liver = draw(segmenter, result), segmenter.description.classes[LIVER].colour
+    assert image[100, 80] == pytest.approx((np.array(liver) + 100) / 2, abs=1)
+    assert (image[:, 160:] == 100).all() and (image[170:] == 100).all()
+    assert (result.frame == 100).all()
+    assert (draw(segmenter, result, min_confidence=0)[200, 80] == image[100, 80]).all()
+
+
+@pytest.mark.parametrize("classes", [("all",), ("Cystic duct",)])
+def test_an_unvalidated_class_is_painted_on_request(segmenter, result, classes):
+    assert (draw(segmenter, result, classes=classes)[100, 240] != 100).all()
+
+
+def test_outlines_legend_and_side_by_side(segmenter, result):
+    outlined = draw(segmenter, result, outlines=True, opacity=0)
+    assert tuple(outlined[100, 159]) == segmenter.description.classes[LIVER].colour
+    assert (outlined[100, 80] == 100).all()
+    assert (draw(segmenter, result, legend=True)[-10:, :100] != 100).any()
+    pair = draw(segmenter, result, side_by_side=True)
+    assert np.array_equal(pair, np.hstack([result.frame, draw(segmenter, result)]))
+
+
+def test_unfamiliar_frames_are_flagged_or_blanked(segmenter, result):
+    unfamiliar = replace(result, familiar=False)
+    assert (draw(segmenter, unfamiliar)[:12] != draw(segmenter, result)[:12]).any()
+    assert not draw(segmenter, unfamiliar, blank_unfamiliar=True, side_by_side=True)[40:].any()
+    assert draw(segmenter, result, blank_unfamiliar=True)[40:].all()

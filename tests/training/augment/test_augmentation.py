@@ -1,0 +1,64 @@
+import pytest
+import torch
+
+from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.training.augment import photometric
+from robustsurg_deploy.training.augment.scenes import SceneAugmenter
+from robustsurg_deploy.training.recipe import Augmentation
+from robustsurg_deploy.training.segmentation.frames import LabelSpace
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_follow_their_pixels_through_every_change_of_scene(seed):
+    torch.manual_seed(seed)
+    labels = torch.randint(1, 4, (8, 3, 4)).repeat_interleave(32, 1).repeat_interleave(32, 2)
+    colours = torch.tensor([[0.0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]])
+    settings = Augmentation(
+        rotation_degrees=60, stretch=0.3, scope_circle=0.5, mix_frames=0.5, paste_instruments=1
+    )
+    augment = SceneAugmenter(settings, LabelSpace(["background", "a", "b", "hook"]), "cpu")
+    images, moved, _ = augment(colours[labels].permute(0, 3, 1, 2), labels, (96, 128))
+    seen = (images.permute(0, 2, 3, 1)[..., None, :] - colours).norm(dim=-1).argmin(dim=-1)
+    assert (seen == moved).float().mean() > 0.98 and (moved != labels).float().mean() > 0.3
+
+
+def changed_tissue(**settings):
+    """Scenes of one tissue, the label of each pixel as a set of names, and where they changed."""
+    torch.manual_seed(0)
+    space, colour = LabelSpace(["background", "liver", "fat", "grasper", "hook"]), [0.6, 0.2, 0.1]
+    plain = torch.tensor(colour).view(1, 3, 1, 1).repeat(12, 1, 96, 128)
+    augment = SceneAugmenter(Augmentation(scale=(1.5, 1.5), **settings), space, "cpu")
+    images, labels, _ = augment(plain, torch.ones(12, 96, 128).long(), (96, 128))
+    (added,) = set(labels.unique().tolist()) - {0, 1}
+    names = {space.class_names[index] for index in space.sets[added]}
+    return labels == added, labels == 1, names, (images - plain).abs().amax(dim=1) > 0.02
+
+
+def test_a_drawn_instrument_is_labelled_where_it_shows_and_reaches_in_from_an_edge():
+    drawn, tissue, names, changed = changed_tissue(draw_instruments=1)
+    assert names == {"grasper", "hook"}
+    assert changed[drawn].float().mean() > 0.99 and changed[tissue].float().mean() < 0.05
+    assert (drawn.sum(dim=(1, 2)) > drawn[:, 5:-5, 5:-5].sum(dim=(1, 2))).all()
+
+
+def test_discoloured_tissue_may_be_anything_but_an_instrument():
+    strange, _, names, changed = changed_tissue(discolour_tissue=1)
+    assert names == {"background", "liver", "fat"} and changed[strange].float().mean() > 0.9
+
+
+def test_instruments_are_not_drawn_for_a_model_without_them():
+    with pytest.raises(InputError, match=r"draw_instruments .* grasper, hook"):
+        SceneAugmenter(Augmentation(draw_instruments=1), LabelSpace(["mucosa", "polyp"]), "cpu")
+
+
+def test_each_image_gets_its_own_appearance_within_range():
+    torch.manual_seed(0)
+    images = torch.rand(1, 3, 20, 28).expand(6, -1, -1, -1)
+    settings = Augmentation(
+        **dict.fromkeys(["uneven_light", "smoke", "glare", "noise", "compression", "gamma"], 0.5)
+    )
+    changed = photometric.change_appearance(images, torch.ones(6, 1, 20, 28).bool(), settings)
+    assert changed.shape == images.shape and 0 <= changed.min() <= changed.max() <= 1
+    assert len(changed.mean(dim=(1, 2, 3)).unique()) == 6
+    assert torch.allclose(photometric.jitter_colour(images, 0, 0), images, atol=1e-6)
+    assert (photometric.compress(images, 1) - images).abs().mean() < 0.05
