@@ -1,13 +1,15 @@
 """The description of a model that checkpoints and model files both carry."""
 
 import json
-from typing import Annotated, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from robustsurg_deploy.errors import InputError, explain_invalid
+from robustsurg_deploy.vocabulary import Role, colours_for, role_by_name
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks only fields that have defaults
 METADATA_KEY = "robustsurg"
 MAX_INPUT_SIDE = 4096
 
@@ -38,6 +40,23 @@ class ClassInfo(Strict):
     name: str
     colour: Colour
     validated: bool = True  # False: kept in masks, but drawn and named only on request
+    role: Role = "anatomy"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _role_by_name(cls, given: Any) -> Any:
+        is_named = isinstance(given, dict) and isinstance(given.get("name"), str)
+        return {"role": role_by_name(given["name"])} | given if is_named else given
+
+
+def describe_classes(
+    names: Sequence[str], roles: Sequence[Role], validated: Sequence[bool] | None = None
+) -> tuple[ClassInfo, ...]:
+    columns = names, colours_for(names, roles), validated or [True] * len(names), roles
+    return tuple(
+        ClassInfo(name=name, colour=colour, validated=is_validated, role=role)
+        for name, colour, is_validated, role in zip(*columns, strict=True)
+    )
 
 
 class SegmentationArchitecture(Strict):
@@ -46,6 +65,8 @@ class SegmentationArchitecture(Strict):
     norm_places: tuple[Place, ...] = ("stem", "layer1", "layer2")
     snr_places: tuple[Place, ...] = ("layer1", "layer2", "layer3")
     lite_depths: tuple[Depth, Depth, Depth, Depth] = (1, 1, 2, 1)  # blocks kept of each stage
+    presence_gate: bool = False  # a whole-picture vote on whether each organ is in view
+    kinds: tuple[str, ...] = Field(default=(), max_length=7)  # adds the instrument outputs
 
     @model_validator(mode="after")
     def _transformers_are_plain(self) -> Self:
@@ -117,6 +138,13 @@ class ModelDescription(Strict):
     def class_names(self) -> tuple[str, ...]:
         return tuple(info.name for info in self.classes)
 
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return tuple(info.role for info in self.classes)
+
+    def class_ids(self, role: Role) -> list[int]:
+        return [index for index, info in enumerate(self.classes) if info.role == role]
+
     def changed(self, **changes: object) -> Self:
         """A copy with some fields replaced, validated again."""
         try:
@@ -139,6 +167,6 @@ class ModelDescription(Strict):
                 f"up to {FORMAT_VERSION}; upgrade robustsurg-deploy"
             )
         try:
-            return cls.model_validate(content)
+            return cls.model_validate(content | {"format_version": FORMAT_VERSION})
         except ValidationError as error:
             raise explain_invalid(error, source) from None

@@ -8,7 +8,11 @@ from torch import nn
 
 from robustsurg_deploy.arrays import Image, Size
 from robustsurg_deploy.data.labels import load_label_set
-from robustsurg_deploy.description import ClassInfo, ModelDescription, SegmentationArchitecture
+from robustsurg_deploy.description import (
+    ModelDescription,
+    SegmentationArchitecture,
+    describe_classes,
+)
 from robustsurg_deploy.export.frames import as_input, drawn_frames
 from robustsurg_deploy.export.model_file import build_model_file
 from robustsurg_deploy.models.checkpoint import (
@@ -17,7 +21,6 @@ from robustsurg_deploy.models.checkpoint import (
     load_checkpoint,
     save_checkpoint,
 )
-from robustsurg_deploy.palette import colours_for
 
 PAPER_SIZE = (480, 860)
 CALIBRATION_FRAMES = 8
@@ -27,13 +30,10 @@ def untrained_model(
     architecture: SegmentationArchitecture, size: Size
 ) -> tuple[Network, ModelDescription]:
     """Random weights whose batch norms have seen frames, so that activations stay in range."""
-    names = load_label_set("cholecseg8k").names
+    labels = load_label_set("cholecseg8k")
     description = ModelDescription(
         name=f"untrained {architecture.method}",
-        classes=tuple(
-            ClassInfo(name=name, colour=colour)
-            for name, colour in zip(names, colours_for(names), strict=True)
-        ),
+        classes=describe_classes(labels.names, labels.roles),
         input_size=size,
         architecture=architecture,
         trained=False,

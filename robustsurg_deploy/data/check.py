@@ -1,11 +1,10 @@
 """Look a dataset over before training on it."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Array
+from robustsurg_deploy.arrays import IGNORE, Array, Image, Mask
 from robustsurg_deploy.console import print_table, say
 from robustsurg_deploy.data.datasets import Dataset, Sample
 from robustsurg_deploy.errors import InputError
@@ -13,30 +12,36 @@ from robustsurg_deploy.errors import InputError
 MAX_LISTED = 30
 
 
-@dataclass(frozen=True)
 class DataCheck:
-    dataset: Dataset
-    faults: list[str]  # missing partners, mismatched sizes, unknown values, unreadable files
-    shared_videos: list[str]  # in more than one split
-    pixels: Array  # samples x classes
+    """Notes faults and class counts as frames are read, so that no file is read twice."""
 
-    def show(self) -> None:
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self._pixels: dict[Sample, Array] = {}
+        self._faults: dict[Sample, str] = {}  # mismatched sizes, unknown values, unreadable files
+
+    def read(self, sample: Sample) -> tuple[Image, Mask]:
+        """A faulty frame reads as one unlabelled pixel, and `finish` then raises."""
+        try:
+            image, mask = self.dataset.read(sample)
+        except InputError as error:
+            self._faults[sample] = str(error)
+            image, mask = np.zeros((1, 1, 3), np.uint8), np.full((1, 1), IGNORE, np.uint8)
+        classes = len(self.dataset.labels.names)
+        self._pixels[sample] = np.bincount(mask.ravel(), minlength=classes)[:classes]
+        return image, mask
+
+    def finish(self, allow_shared: bool, shown: bool = True) -> None:
+        """Read what is left, show the balance, and raise the first fault after listing the rest."""
         samples = self.dataset.samples
-        splits, videos = np.array([(s.split or "all", s.video) for s in samples]).T
-        header, columns = ["class"], []
-        for split in dict.fromkeys(splits):
-            pixels, own = self.pixels[splits == split], videos[splits == split]
-            header += [f"{split}, % of {len(own)} frames", f"in videos, of {len(set(own))}"]
-            columns.append((100 * pixels.sum(axis=0) / max(1, pixels.sum())).tolist())
-            columns.append([len(set(own[counts > 0])) for counts in pixels.T])
-        rows = zip(self.dataset.labels.names, *columns, strict=True)
-        print_table(f"Class balance of {self.dataset.root}", header, rows)
-
-    def require_sound(self, allow_shared: bool) -> None:
-        """Raises with the first fault, after listing the others."""
-        faults = list(self.faults)
-        if self.shared_videos:
-            leak = f"videos in more than one split: {', '.join(self.shared_videos[:MAX_LISTED])}"
+        with ThreadPoolExecutor() as pool:
+            for _ in pool.map(self.read, [s for s in samples if s not in self._pixels]):
+                pass
+        if shown:
+            self._show_balance()
+        faults = [*self.dataset.unpaired, *filter(None, map(self._faults.get, samples))]
+        if shared := self._shared_videos():
+            leak = f"videos in more than one split: {', '.join(shared[:MAX_LISTED])}"
             if allow_shared:
                 say(f"warning: validation scores will be too high; {leak}")
             else:
@@ -46,20 +51,21 @@ class DataCheck:
         if faults:
             raise InputError(faults[0] + f" ({len(faults)} faults in all)" * (len(faults) > 1))
 
+    def _shared_videos(self) -> list[str]:
+        splits: dict[str, set[str | None]] = {}
+        for sample in self.dataset.samples:
+            splits.setdefault(sample.video, set()).add(sample.split)
+        return [video for video, found in splits.items() if len(found) > 1]
 
-def check_dataset(dataset: Dataset) -> DataCheck:
-    classes = len(dataset.labels.names)
-
-    def count(sample: Sample) -> tuple[Array, str]:
-        try:
-            return np.bincount(dataset.read(sample)[1].ravel(), minlength=classes)[:classes], ""
-        except InputError as error:
-            return np.zeros(classes, int), str(error)
-
-    with ThreadPoolExecutor() as pool:
-        pixels, faults = zip(*pool.map(count, dataset.samples), strict=True)
-    splits: dict[str, set[str | None]] = {}
-    for sample in dataset.samples:
-        splits.setdefault(sample.video, set()).add(sample.split)
-    shared = [video for video, found in splits.items() if len(found) > 1]
-    return DataCheck(dataset, [*dataset.unpaired, *filter(None, faults)], shared, np.array(pixels))
+    def _show_balance(self) -> None:
+        samples = self.dataset.samples
+        counted = np.array([self._pixels[sample] for sample in samples])
+        splits, videos = np.array([(s.split or "all", s.video) for s in samples]).T
+        header, columns = ["class"], []
+        for split in dict.fromkeys(splits):
+            pixels, own = counted[splits == split], videos[splits == split]
+            header += [f"{split}, % of {len(own)} frames", f"in videos, of {len(set(own))}"]
+            columns.append((100 * pixels.sum(axis=0) / max(1, pixels.sum())).tolist())
+            columns.append([len(set(own[counts > 0])) for counts in pixels.T])
+        rows = zip(self.dataset.labels.names, *columns, strict=True)
+        print_table(f"Class balance of {self.dataset.root}", header, rows)

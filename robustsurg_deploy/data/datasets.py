@@ -20,6 +20,7 @@ CLASS_FILES = ("classes.yaml", "classes.yml")
 LABEL_SET_BY_FOLDER = {
     "endoscapes": "endoscapes",
     "endovis15": "endovis15",
+    "robustmis": "robustmis",
     "polyp": "polyp",
     "kvasir": "polyp",
     "clinicdb": "polyp",
@@ -29,7 +30,7 @@ LABEL_SET_BY_FOLDER = {
 @dataclass(frozen=True)
 class Sample:
     image: Path
-    mask: Path
+    mask: Path | None
     video: str
     split: str | None
 
@@ -46,6 +47,7 @@ class Dataset:
         return list(dict.fromkeys(sample.video for sample in self.samples))
 
     def read(self, sample: Sample) -> tuple[Image, Mask]:
+        assert sample.mask is not None
         image, mask = read_image(sample.image), self.labels.read_mask(sample.mask)
         if image.shape[:2] != mask.shape:
             raise InputError(
@@ -108,7 +110,9 @@ def open_dataset(root: Path, classes: str | Path | None = None, strict: bool = T
     samples = []
     for key, image in image_of.items():
         if key in mask_of:
-            video, split = _cholecseg8k_origin(image) if is_cholecseg8k else _origin(key, labels)
+            video, split = (
+                _cholecseg8k_origin(image) if is_cholecseg8k else _origin(key, labels.video_pattern)
+            )
             samples.append(Sample(image, mask_of[key], video, split))
     return Dataset(root, labels, samples, unpaired)
 
@@ -127,6 +131,12 @@ def training_images(root: Path) -> list[Path]:
     if not kept:
         raise InputError(f"{root}: no images outside a validation or test split")
     return kept
+
+
+def unlabelled_samples(root: Path) -> list[Sample]:
+    """`training_images`, each with its video."""
+    keys = {path: path.relative_to(root).with_suffix("") for path in training_images(root)}
+    return [Sample(path, None, *_origin(key, None)) for path, key in keys.items()]
 
 
 Keyed = list[tuple[Path, Path]]
@@ -174,11 +184,11 @@ def _cholecseg8k_origin(image: Path) -> tuple[str, str]:
     return video, CHOLECSEG8K_SPLITS.get(video, "train")
 
 
-def _origin(key: Path, labels: LabelSet) -> tuple[str, str | None]:
+def _origin(key: Path, video_pattern: re.Pattern[str] | None) -> tuple[str, str | None]:
     """The video is the pattern's group, else the folder, else the name before a frame number."""
     split = next((SPLITS[p.lower()] for p in key.parent.parts if p.lower() in SPLITS), None)
-    if labels.video_pattern:
-        if not (match := labels.video_pattern.search(key.as_posix())):
+    if video_pattern:
+        if not (match := video_pattern.search(key.as_posix())):
             raise InputError(f"{key}: does not match the class file's video_pattern")
         return match[1], split
     folders = [p for p in key.parent.parts if p != "images" and p.lower() not in SPLITS]

@@ -11,6 +11,7 @@ from robustsurg_deploy.arrays import IGNORE, Array, Mask
 from robustsurg_deploy.description import Byte, Strict
 from robustsurg_deploy.errors import InputError, explain_invalid
 from robustsurg_deploy.files import open_picture, read_yaml
+from robustsurg_deploy.vocabulary import Role, role_by_name
 
 BUILT_IN = Path(__file__).parent / "label_sets"
 
@@ -33,6 +34,7 @@ class Label(Strict):
     values: Values
     includes: tuple[str, ...] = ()  # a model's classes that count as this one
     rest: bool = False  # stands for every class that the set does not name
+    role: Role | None = None  # by default, what its name says
 
     @model_validator(mode="before")
     @classmethod
@@ -69,6 +71,10 @@ class LabelSet(Strict):
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self.classes)
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return tuple(label.role or role_by_name(name) for name, label in self.classes.items())
 
     def _ids_by_value(self) -> list[tuple[int | str, int]]:
         groups = [*enumerate(label.values for label in self.classes.values())]

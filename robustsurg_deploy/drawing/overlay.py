@@ -10,8 +10,8 @@ from robustsurg_deploy.arrays import Image, Mask
 from robustsurg_deploy.description import ModelDescription
 from robustsurg_deploy.drawing import captions
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.palette import UNPAINTED
 from robustsurg_deploy.runtime.result import Result
+from robustsurg_deploy.vocabulary import plain
 
 UNFAMILIAR = "Unfamiliar footage: do not trust this overlay"
 BLANKED = "Unfamiliar footage: frame blanked"
@@ -19,7 +19,8 @@ BLANKED = "Unfamiliar footage: frame blanked"
 
 @dataclass(frozen=True)
 class OverlayStyle:
-    classes: tuple[str, ...] | None = None  # names, or "all"; by default the validated ones
+    # Names, "instruments", "anatomy" or "all"; by default the validated classes.
+    classes: tuple[str, ...] | None = None
     opacity: float = 0.35
     outlines: bool = True
     legend: bool = True
@@ -35,22 +36,22 @@ class OverlayStyle:
 
 
 def shown_class_ids(description: ModelDescription, wanted: Sequence[str] | None) -> list[int]:
-    names = description.class_names
-    if wanted is None or list(wanted) == ["all"]:
-        return [
-            index
-            for index, info in enumerate(description.classes)
-            if info.name not in UNPAINTED and (info.validated or wanted)
-        ]
-    ids = {_plain(name): index for index, name in enumerate(names)}
+    """`wanted` holds names of classes or of groups. A class's own name comes first."""
+    classes = description.classes
+    anatomy, instruments = description.class_ids("anatomy"), description.class_ids("instrument")
+    groups = {
+        "instruments": [index for index in instruments if classes[index].validated],
+        "anatomy": [index for index in anatomy if classes[index].validated],
+        "all": anatomy + instruments,
+    }
+    if wanted is None:
+        return sorted(groups["instruments"] + groups["anatomy"])
+    choices = groups | {plain(info.name): [index] for index, info in enumerate(classes)}
     for name in wanted:
-        if _plain(name) not in ids:
-            raise InputError(f"unknown class '{name}'; choose all, or from {', '.join(names)}")
-    return sorted({ids[_plain(name)] for name in wanted})
-
-
-def _plain(name: str) -> str:
-    return name.replace("_", " ").casefold()
+        if plain(name) not in choices:
+            known = ", ".join([*groups, *description.class_names])
+            raise InputError(f"unknown class '{name}'; choose from {known}")
+    return sorted({index for name in wanted for index in choices[plain(name)]})
 
 
 class Overlay:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from robustsurg_deploy.arrays import IGNORE, Array, Mask
+from robustsurg_deploy.vocabulary import GRASPER, HOOK
 
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 ENDOVIT_CLASSES = {
@@ -15,7 +16,7 @@ ENDOVIT_CLASSES = {
     "gastrointestinal_tract": ("gastrointestinal_tract",),
     "fat": ("fat",),
     "gallbladder": ("gallbladder",),
-    "instruments": ("grasper", "hook"),
+    "instruments": (GRASPER, HOOK),
     "other": ("connective_tissue", "blood", "cystic_duct", "hepatic_vein", "liver_ligament"),
 }
 

@@ -13,7 +13,7 @@ from robustsurg_deploy.data.alignment import align
 from robustsurg_deploy.evaluation import metrics
 from robustsurg_deploy.evaluation.comparison import Evaluation
 from robustsurg_deploy.evaluation.corruptions import STRENGTHS
-from robustsurg_deploy.palette import colours_for
+from robustsurg_deploy.vocabulary import colours_for
 
 WORST_FRAMES = 5
 PLAIN_TEXT = {"text.parse_math": False}  # or a name with two dollar signs is typeset

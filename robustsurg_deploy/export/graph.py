@@ -22,7 +22,7 @@ def trace_to_onnx(folded: FoldedNetwork, size: Size, any_batch: bool = False) ->
             folded,
             (example,),
             input_names=["image"],
-            output_names=list(folded.network.OUTPUT_NAMES),
+            output_names=list(folded.network.output_names),
             opset_version=OPSET,
             dynamic_shapes=({0: "batch"},) if any_batch else None,
             dynamo=True,

@@ -34,7 +34,7 @@ def standardise(images: Tensor) -> Tensor:
 
 
 class ClassificationNetwork(nn.Module):
-    OUTPUT_NAMES = ("logits", "maps")
+    output_names = ("logits", "maps")
 
     def __init__(
         self, description: ModelDescription, weights: dict[str, Tensor] | None = None

@@ -1,5 +1,7 @@
 """Heads that turn the outputs of layer1 ... layer4 into logits at layer1's resolution."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -62,6 +64,48 @@ class LightHead(nn.Module):
             lateral = self.laterals[level](features[level])
             merged = self.mixers[level](lateral + resize_like(merged, lateral))
         return self.classifier(merged)
+
+
+class PresenceGate(nn.Module):
+    """Asks of the whole picture whether each class is in view, and lowers those that are not."""
+
+    def __init__(self, channels: int, is_gated: list[bool]) -> None:
+        super().__init__()
+        self.vote = nn.Conv2d(channels, len(is_gated), 1)
+        nn.init.zeros_(self.vote.weight)  # it starts open, so it can join a trained network
+        self.vote.bias = nn.Parameter(torch.full([len(is_gated)], 2.0))
+        self.is_gated: Tensor
+        gated = torch.tensor(is_gated).float().view(1, -1, 1, 1)
+        self.register_buffer("is_gated", gated, persistent=False)
+
+    def forward(self, deepest: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """The gated logits, and the BxKx1x1 logits of presence."""
+        presence = self.vote(spatial_mean(deepest)).float()
+        return logits - (self.is_gated * F.softplus(-presence)).to(logits.dtype), presence
+
+
+class InstrumentMaps(NamedTuple):
+    """At layer2's resolution, an eighth of the input's."""
+
+    kinds: Tensor  # BxNxhxw logits, meaningful on instruments
+    heads: Tensor  # Bx1xhxw logits that peak at the centre of each instrument's head
+    offsets: Tensor  # Bx2xhxw, (x, y) from a pixel to its own head, in shares of the picture
+
+
+class InstrumentHead(nn.Module):
+    def __init__(self, channels: list[int], kinds: int) -> None:
+        super().__init__()
+        self.laterals = nn.ModuleList(map(conv_block, channels[1:], [48, 96, 96]))
+        self.coarse, self.fine = conv_block(96, 48, 3), conv_block(48, 48, 3)
+        self.output, self.sizes = nn.Conv2d(48, kinds + 3, 1), [kinds, 1, 2]
+        nn.init.normal_(self.output.weight, std=0.01)
+        self.output.bias = nn.Parameter(torch.tensor([0.0] * kinds + [-3, 0, 0]))  # heads are rare
+
+    def forward(self, features: list[Tensor]) -> InstrumentMaps:
+        fine, middle, deep = (each(x) for each, x in zip(self.laterals, features[1:], strict=True))
+        context = self.coarse(middle + resize_like(deep, middle))
+        maps = self.output(self.fine(fine + resize_like(context, fine)))
+        return InstrumentMaps(*maps.float().split(self.sizes, dim=1))
 
 
 def auxiliary_head(channels: int, width: int, classes: int) -> nn.Sequential:

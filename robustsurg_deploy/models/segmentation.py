@@ -11,7 +11,14 @@ from robustsurg_deploy.description import ModelDescription, SegmentationArchitec
 from robustsurg_deploy.models.dife import Trace
 from robustsurg_deploy.models.dinov2 import Dinov2Encoder
 from robustsurg_deploy.models.encoder import Encoder
-from robustsurg_deploy.models.heads import DeepLabHead, LightHead, auxiliary_head
+from robustsurg_deploy.models.heads import (
+    DeepLabHead,
+    InstrumentHead,
+    InstrumentMaps,
+    LightHead,
+    PresenceGate,
+    auxiliary_head,
+)
 
 ABSENCE_WEIGHT, MAX_DEMOTION = 4, 3
 
@@ -28,6 +35,8 @@ class SegmentationOutput:
     auxiliary: Tensor | None  # in training only
     traces: dict[str, Trace]
     deepest: Tensor
+    presence: Tensor | None = None  # BxKx1x1 logits
+    instruments: InstrumentMaps | None = None
 
     def _statistics_by_place(self) -> list[list[Tensor]]:
         blocks = [[trace.mean, trace.deviation.log()] for trace in self.traces.values()]
@@ -45,8 +54,6 @@ class SegmentationOutput:
 
 
 class SegmentationNetwork(nn.Module):
-    OUTPUT_NAMES = ("logits", "statistics")
-
     def __init__(
         self, description: ModelDescription, weights: dict[str, Tensor] | None = None
     ) -> None:
@@ -74,13 +81,22 @@ class SegmentationNetwork(nn.Module):
         self.auxiliary: nn.Module | None = auxiliary_head(
             channels[2], 64 if is_light else 512, classes
         )
+        is_organ = [role == "anatomy" for role in description.roles]
+        self.gate = PresenceGate(channels[3], is_organ) if architecture.presence_gate else None
+        kinds = len(architecture.kinds)
+        self.instruments = InstrumentHead(channels, kinds) if kinds else None
+        self.output_names = ("logits", "statistics", *(InstrumentMaps._fields if kinds else ()))
 
     def forward(self, images: Tensor) -> SegmentationOutput:
         """`images` is Bx3xHxW RGB in 0..1, of any size."""
         normalised = (images - self.mean) / self.std
         features, traces = self.encoder(normalised.to(self.head.classifier.weight.dtype))
         auxiliary = self.auxiliary(features[2]) if self.training and self.auxiliary else None
-        return SegmentationOutput(self.head(features), auxiliary, traces, features[-1])
+        logits, presence = self.head(features), None
+        if self.gate:
+            logits, presence = self.gate(features[-1], logits)
+        maps = self.instruments(features) if self.instruments else None
+        return SegmentationOutput(logits, auxiliary, traces, features[-1], presence, maps)
 
     def drop_training_parts(self) -> None:
         self.auxiliary = None
@@ -88,16 +104,23 @@ class SegmentationNetwork(nn.Module):
     def inherit(
         self, state: dict[str, Tensor], old_names: Sequence[str], names: Sequence[str]
     ) -> None:
-        """Take the weights of the same architecture trained on other classes."""
+        """Take the weights that fit from a network with other classes or other parts."""
         own = self.state_dict()
         for key, tensor in state.items():
-            if key.startswith(("head.classifier.", "auxiliary.4.")):  # one row a class
+            if key not in own:
+                continue
+            if key.startswith(("head.classifier.", "auxiliary.4.", "gate.")):  # one row a class
                 for name in set(names) & set(old_names):
                     own[key][names.index(name)] = tensor[old_names.index(name)]
-            else:
+            elif own[key].shape == tensor.shape:
                 own[key].copy_(tensor)
 
     def outputs(self, images: Tensor) -> dict[str, Tensor]:
         """What a model file gives, by name."""
         output = self(images)
-        return {"logits": demote_absent(output.logits.float()), "statistics": output.statistics()}
+        values = (
+            demote_absent(output.logits.float()),
+            output.statistics(),
+            *(output.instruments or ()),
+        )
+        return dict(zip(self.output_names, values, strict=True))

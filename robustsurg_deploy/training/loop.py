@@ -146,6 +146,7 @@ class Trainer:
             parts = {"network": self.network, "scored": self.scored, "optimizer": self.optimizer}
             state = {name: part.state_dict() for name, part in parts.items()}
             state |= {"task": self.task.state, "split": self.task.split}
+            state["architecture"] = self.task.description.architecture.model_dump(mode="json")
             self.folder.save_state(state | {"position": asdict(self.position)})
 
     def _complete_descriptions(self) -> None:

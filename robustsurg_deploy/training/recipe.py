@@ -52,6 +52,17 @@ class ExtraData(Strict):
     classes: str | None = None
     merge_into_rest: tuple[str, ...] = ()
     share: Share = 0.5  # of each batch
+    has_masks: bool = True  # False for pictures that only a model has labelled
+    labelled_as: str | None = None  # its name in data.model_labels
+
+
+class UnfamiliarData(Strict):
+    """Pictures that are not surgery. They train as background, and fit a familiarity test."""
+
+    path: Path  # from --data
+    share: Share = 0.03
+    held_out: float = Field(default=0.25, ge=0, lt=1)  # the last share of them is never used
+    credit: str = ""
 
 
 class Data(Strict):
@@ -67,6 +78,22 @@ class Data(Strict):
     balance_classes: Share = 0  # how much to favour frames that hold a rare class
     extra: tuple[ExtraData, ...] = ()
     labellers: tuple[str, ...] = ()  # checkpoints that narrow a set of classes to one, if sure
+    model_labels: Path | None = None  # an archive of such opinions, made beforehand
+    unfamiliar: UnfamiliarData | None = None
+
+    @property
+    def own_share(self) -> float:
+        """What the other sets leave of each batch."""
+        return 1 - sum(other.share for other in (*self.extra, self.unfamiliar) if other)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.own_share <= 0:
+            raise ValueError("the shares of the extra sets must add up to less than 1")
+        for extra in self.extra:
+            if not (self.model_labels if extra.labelled_as else extra.has_masks):
+                raise ValueError(f"{extra.path} needs both labelled_as and data.model_labels")
+        return self
 
 
 class Augmentation(Strict):
@@ -97,6 +124,10 @@ class Loss(Strict):
     auxiliary: Weight = 0.4
     dice: Weight = 0
     instrument_dice: Weight = 0  # of all instruments as one class
+    presence: Weight = 0.3  # these four count only where the model has such outputs
+    kinds: Weight = 0.3
+    heads: Weight = 0.5
+    offsets: Weight = 0.2
     distillation: Weight = 1
     whitening: Weight = 0.2
     causality: Weight = 0.01
@@ -122,7 +153,8 @@ class SegmentationRecipe(BaseRecipe):
     model: SegmentationArchitecture = SegmentationArchitecture()
     input_size: tuple[Side, Side] = (480, 860)
     framing: bool = True
-    start_from: str | None = None  # a checkpoint to fine-tune; it decides the architecture
+    start_from: str | None = None  # a checkpoint to fine-tune
+    keep_architecture: bool = True  # False builds `model`, and takes the weights that fit it
     teacher: str | None = None  # a checkpoint to distil from
     compile: bool = False  # torch.compile: a slow start, then quicker steps; needs a C++ compiler
     fit_familiarity: bool = True  # without it the model cannot tell unfamiliar footage

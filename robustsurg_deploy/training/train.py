@@ -2,29 +2,38 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import Accelerator
 
 from robustsurg_deploy.console import print_table, say
+from robustsurg_deploy.description import SegmentationArchitecture
 from robustsurg_deploy.files import read_image
 from robustsurg_deploy.training.classification.task import ClassificationTask, split_source
 from robustsurg_deploy.training.loop import Trainer
 from robustsurg_deploy.training.precision import precision_of
 from robustsurg_deploy.training.recipe import Recipe, SegmentationRecipe
 from robustsurg_deploy.training.run_folder import RunFolder
-from robustsurg_deploy.training.segmentation.task import SegmentationTask, checked_dataset
+from robustsurg_deploy.training.segmentation.task import SegmentationTask, start_check
 from robustsurg_deploy.training.task import Task
 
 
 def check_data(recipe: Recipe, data: Path) -> None:
     if isinstance(recipe, SegmentationRecipe):
-        checked_dataset(recipe, data)
+        start_check(recipe, data).finish(allow_shared=recipe.data.split == "frame")
         return
     for split, patches in zip(("train", "val"), split_source(recipe, data), strict=True):
         for patch in patches:
             read_image(patch.image)
         print_table(split, ["class", "patches"], Counter(patch.label for patch in patches).items())
+
+
+def _begun_as(state: dict[str, Any], recipe: SegmentationRecipe) -> SegmentationArchitecture | None:
+    if "architecture" in state:
+        return SegmentationArchitecture.model_validate(state["architecture"])
+    # Version 1 did not record it, and the bundled model has changed since.
+    return SegmentationArchitecture(backbone="lite") if recipe.start_from == "lite" else None
 
 
 def train(recipe: Recipe, data: Path, out: Path) -> Path:
@@ -39,7 +48,9 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
     torch.manual_seed(recipe.seed)
     task: Task
     if isinstance(recipe, SegmentationRecipe):
-        task = SegmentationTask(recipe, data, accelerator)
+        task = SegmentationTask(
+            recipe, data, accelerator, _begun_as(state, recipe) if state else None
+        )
     else:
         task = ClassificationTask(recipe, data, accelerator)
     if accelerator.is_main_process:

@@ -10,9 +10,10 @@ import yaml
 
 from robustsurg_deploy.arrays import Array, Image, Mask, Size
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Span, SpanFilter, count_in_span
+from robustsurg_deploy.vocabulary import GRASPER, HOOK
 
 LABEL = "Synthetic phantom"
-CLASSES = ("background", "abdominal_wall", "liver", "fat", "gallbladder", "grasper", "hook")
+CLASSES = ("background", "abdominal_wall", "liver", "fat", "gallbladder", GRASPER, HOOK)
 SIZE = (480, 854)
 SECONDS = 8
 SCENE = 720  # the side of the drawn anatomy, which the scope drifts over
@@ -89,8 +90,8 @@ class Phantom:
         grasper_tip = -0.1 + 0.04 * np.sin(1.3 * beat), -0.2 + 0.04 * np.cos(beat)
         hook_tip = 0.2 + 0.12 * np.sin(1.1 * beat), 0.12 + 0.09 * np.sin(1.7 * beat)
         for name, port, tip in (
-            ("grasper", (-0.9, -0.3), grasper_tip),
-            ("hook", (0.9, 0.35), hook_tip),
+            (GRASPER, (-0.9, -0.3), grasper_tip),
+            (HOOK, (0.9, 0.35), hook_tip),
         ):
             ends = middle + height * np.array([port, tip])
             _draw_instrument(image, mask, name, ends[0], ends[1], 0.055 * height)
@@ -102,7 +103,7 @@ def _draw_instrument(
 ) -> None:
     along = tip - port
     across = np.array([-along[1], along[0]]) / np.linalg.norm(along) * radius
-    head = (225, 220, 210) if name == "hook" else (150, 145, 145)
+    head = (225, 220, 210) if name == HOOK else (150, 145, 145)
     # Each part runs between two shares of the length, with a half-width at either end.
     parts = [(0, 0.78, 1.25, 0.75, (78, 78, 84)), (0.78, 1, 0.75, 0.25, head)]
     for start, stop, wide, narrow, colour in parts:

@@ -6,7 +6,7 @@ from robustsurg_deploy.data.alignment import align
 from robustsurg_deploy.data.datasets import open_dataset, training_images
 from robustsurg_deploy.data.labels import load_label_set
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.training.segmentation.frames import LabelSpace
+from robustsurg_deploy.training.label_space import LabelSpace
 
 IDS = np.repeat(np.uint8([[0, 1]]), 16, axis=1).repeat(16, axis=0)
 CHOLECSEG8K = load_label_set("cholecseg8k").names

@@ -1,16 +1,27 @@
-# Fine-tune DINOv2 as a teacher. Meant for a GPU; only tried for a few steps.
+# Fine-tuned DINOv2, which labels what the public sets leave unlabelled. It is not shipped.
 extends: base.yaml
-model: {backbone: dinov2_base, method: baseline}
-input_size: [252, 336]
+model: {backbone: dinov2_small, method: baseline}
+input_size: [224, 308]
+cpu_bfloat16: true
+fit_familiarity: false
 data:
   extra:
-    - {path: ../endoscapes/train, merge_into_rest: [cystic_duct], share: 0.35}
+    - {path: ../endoscapes/train, share: 0.33}
+    - {path: ../robustmis/train, share: 0.3}
+augmentation:
+  scale: [1, 1.9]
+  rotation_degrees: 25
+  mix_frames: 0
+  paste_instruments: 0.15
+  recolour_instruments: 0.15
+  draw_instruments: 0.1
+loss: {instrument_dice: 0.5}
 schedule:
-  learning_rate: 0.001
-  backbone_rate_scale: 0.025
-  warmup_steps: 100
-  batch_size: 32
-  epochs: 3
-  steps_per_epoch: 600
-  average_decay: 0.997
+  learning_rate: 0.002
+  backbone_rate_scale: 0.015
+  warmup_steps: 30
+  batch_size: 4
+  epochs: 4
+  steps_per_epoch: 275
+  average_decay: 0.99
   clip_gradient_norm: 1

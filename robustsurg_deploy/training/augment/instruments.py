@@ -12,8 +12,8 @@ from robustsurg_deploy.training.augment.randomness import chance, smooth_field, 
 THINNEST, THICKEST = 0.02, 0.19  # half widths at the tip; half the image's height is 1
 
 
-def draw_instrument(images: Tensor) -> tuple[Tensor, Tensor]:
-    """One instrument for each image, reaching in from its edge: colours and Bx1xHxW opacity."""
+def draw_instrument(images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """One for each image, reaching in from its edge: colours, Bx1xHxW opacity, and its head."""
     along, across = _axes(images)
     tip_width = uniform(images, math.log(THINNEST), math.log(THICKEST)).exp()
     # It widens towards the camera, and both lengths are then in half widths.
@@ -36,7 +36,8 @@ def draw_instrument(images: Tensor) -> tuple[Tensor, Tensor]:
     is_head = along < jaw_length + uniform(images, 0, 4)
     colour = torch.where(is_head, _finish(images, metal=0.8), _finish(images, metal=0.3))
     side = torch.where(gape > 0, off_centre, (across - bend) / thickness).clamp(-1, 1)
-    return _lit(colour * _markings(images, along, side, is_head), side, surroundings), opacity
+    lit = _lit(colour * _markings(images, along, side, is_head), side, surroundings)
+    return lit, opacity, along < jaw_length
 
 
 def _axes(images: Tensor) -> tuple[Tensor, Tensor]:

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from robustsurg_deploy.arrays import IGNORE, Size
+from robustsurg_deploy.data import parts
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.palette import INSTRUMENTS
 from robustsurg_deploy.training.augment.instruments import draw_instrument
 from robustsurg_deploy.training.augment.photometric import grey, turn_hue
 from robustsurg_deploy.training.augment.randomness import (
@@ -18,30 +18,31 @@ from robustsurg_deploy.training.augment.randomness import (
     smooth_field,
     uniform,
 )
+from robustsurg_deploy.training.label_space import PART_SHIFT, LabelSpace, set_ids
 from robustsurg_deploy.training.recipe import Augmentation
-from robustsurg_deploy.training.segmentation.frames import LabelSpace
 
+DARK = 0.1
 Change = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
 class SceneAugmenter:
     def __init__(self, settings: Augmentation, labels: LabelSpace, device: torch.device) -> None:
         self.settings = settings
-        names = labels.class_names
-        # What lies outside the scope's picture.
-        self.border_label = names.index("background") if "background" in names else IGNORE
-        is_other_class = torch.tensor([name not in INSTRUMENTS for name in names])
+        self.border_label, is_other_class = labels.background, ~labels.with_role("instrument")
         if settings.draw_instruments or settings.discolour_tissue:
             if is_other_class.all() or not is_other_class.any():
                 raise InputError(
                     "augmentation.draw_instruments and discolour_tissue need a tissue class and "
-                    f"one named {', '.join(sorted(INSTRUMENTS))}; set both to 0"
+                    "one with the role instrument; set both to 0"
                 )
             self.any_instrument, self.any_tissue = (
                 labels.label_for(frozenset(group.nonzero()[:, 0].tolist()))
                 for group in (~is_other_class, is_other_class)
             )
-        self.is_instrument = (~(labels.membership() & is_other_class).any(dim=1)).to(device)
+        self._is_instrument = (~(labels.membership() & is_other_class).any(dim=1)).to(device)
+
+    def is_instrument(self, labels: Tensor) -> Tensor:
+        return self._is_instrument[set_ids(labels)]
 
     def __call__(self, images: Tensor, labels: Tensor, size: Size) -> tuple[Tensor, Tensor, Tensor]:
         """Images, BxHxW labels, and a Bx1xHxW mask of the scope's picture, all at `size`."""
@@ -55,7 +56,7 @@ class SceneAugmenter:
         if settings.recolour_instruments:
             _change_some(images, labels, settings.recolour_instruments, self._recolour)
         if settings.paste_instruments:
-            region = self.is_instrument[labels] & chance(images, settings.paste_instruments)
+            region = self.is_instrument(labels) & chance(images, settings.paste_instruments)
             region &= (grey(images) > 0.01).roll(-1, dims=0)  # not onto the receiver's border
             images, labels = _paste(images, labels, region, shift=1)
         if settings.draw_instruments:
@@ -69,7 +70,9 @@ class SceneAugmenter:
 
     def _discolour(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Strange tissue is still no instrument, though its colour no longer says what it is."""
-        is_tissue = ~self.is_instrument[labels] & (labels != IGNORE) & (grey(images) > 0.02)
+        is_tissue = (
+            ~self.is_instrument(labels) & (set_ids(labels) != IGNORE) & (grey(images) > 0.02)
+        )
         strength = (5 * (smooth_field(images, 4) - uniform(images, 0.1, 0.5))).clamp(0, 1)
         strength = strength * is_tissue
         turned = turn_hue(images, uniform(images, -1, 1)).clamp(0, 1)
@@ -81,16 +84,16 @@ class SceneAugmenter:
         )
 
     def _recolour(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        region = _feather(self.is_instrument[labels])
+        region = _feather(self.is_instrument(labels))
         return torch.lerp(images, _other_finish(images), region), labels
 
     def _draw(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        colours, opacity = draw_instrument(images)
-        opacity = opacity * (labels != self.border_label)
-        return (
-            torch.lerp(images, colours, opacity),
-            labels.masked_fill(opacity > 0.5, self.any_instrument),
-        )
+        colours, opacity, is_head = draw_instrument(images)
+        # Unnamed tissue has the border's label too, but not its darkness.
+        opacity = opacity * ((set_ids(labels) != self.border_label) | (grey(images) > DARK))
+        part = parts.pack(parts.MAX_INSTRUMENTS, -1, is_head.long())
+        drawn = self.any_instrument + (part << PART_SHIFT)
+        return torch.lerp(images, colours, opacity), torch.where(opacity > 0.5, drawn, labels)
 
     def _move(self, images: Tensor, labels: Tensor, size: Size) -> tuple[Tensor, Tensor]:
         """Zoom, stretch, rotate, flip and shift in one resampling."""

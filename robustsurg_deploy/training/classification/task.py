@@ -22,10 +22,10 @@ from robustsurg_deploy.files import read_image
 from robustsurg_deploy.framing import fit_to_input
 from robustsurg_deploy.models.condisr import ClassificationNetwork, standardise
 from robustsurg_deploy.models.pretrained import fetch_weights
-from robustsurg_deploy.palette import colours_for
 from robustsurg_deploy.training.augment.views import three_views
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import ClassificationRecipe
+from robustsurg_deploy.vocabulary import colours_for
 
 MAX_BYTES_IN_MEMORY = 2 << 30
 SCORING_BATCH = 128

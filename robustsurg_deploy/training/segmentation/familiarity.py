@@ -17,8 +17,10 @@ from robustsurg_deploy.runtime.familiarity import scorer
 from robustsurg_deploy.training.augment.photometric import change_appearance, grey, turn_hue
 from robustsurg_deploy.training.augment.randomness import chance, smooth_field, uniform
 from robustsurg_deploy.training.augment.scenes import SceneAugmenter
+from robustsurg_deploy.training.label_space import LabelSpace
 from robustsurg_deploy.training.recipe import Augmentation
-from robustsurg_deploy.training.segmentation.frames import FrameStore, LabelSpace, Source
+from robustsurg_deploy.training.segmentation.frames import FrameStore
+from robustsurg_deploy.training.segmentation.sources import Source
 
 Test = DistanceTest | ColourTest
 MAX_FRAMES, BATCH = 1200, 8
@@ -63,10 +65,8 @@ def _collect(
     Frames are resized as the runtime resizes them, since the statistics notice sharpness.
     """
     torch.manual_seed(0)
-    every = -(-sum(len(source.dataset.samples) for source in sources) // MAX_FRAMES)
-    thinned = [
-        replace(s, dataset=replace(s.dataset, samples=s.dataset.samples[::every])) for s in sources
-    ]
+    every = -(-sum(len(source.samples) for source in sources) // MAX_FRAMES)
+    thinned = [replace(s, samples=s.samples[::every]) for s in sources if s.is_familiar]
     size, device = description.input_size, network.mean.device
     frames = FrameStore(thinned, size, description.framing, device)
     zoom = SceneAugmenter(ORDINARY, LabelSpace(description.class_names), device)

@@ -4,7 +4,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -13,9 +12,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from robustsurg_deploy.arrays import IGNORE, Mask, Size
-from robustsurg_deploy.data.alignment import align
-from robustsurg_deploy.data.datasets import Dataset, Sample
+from robustsurg_deploy.data.datasets import Sample
+from robustsurg_deploy.data.parts import kind_of
 from robustsurg_deploy.framing import Box, find_picture, fit_to_input
+from robustsurg_deploy.training.label_space import FRAME_SHIFT, PART_SHIFT
+from robustsurg_deploy.training.segmentation.sources import Source
 
 MAX_BYTES_IN_MEMORY = 4 << 30
 
@@ -26,43 +27,6 @@ def resize(images: Tensor, size: Size, antialias: bool = False) -> Tensor:
     return F.interpolate(images.float(), size, mode="bilinear", antialias=antialias)
 
 
-class LabelSpace:
-    """Labels as sets of the model's classes. Ids below the class count mean just that class."""
-
-    def __init__(self, class_names: Sequence[str]) -> None:
-        self.class_names = tuple(class_names)
-        self.sets = [frozenset([index]) for index in range(len(class_names))]
-
-    def table_for(self, dataset: Dataset, merge_into_rest: Sequence[str] = ()) -> Mask:
-        """A table from the dataset's class ids to label ids; new sets are added."""
-        alignment = align(dataset.labels, self.class_names, merge_into_rest)
-        table = np.full(256, IGNORE, np.uint8)
-        for shared in range(len(alignment.names)):
-            if members := frozenset(np.flatnonzero(alignment.from_model == shared).tolist()):
-                table[alignment.from_truth == shared] = self.label_for(members)
-        return table
-
-    def label_for(self, members: frozenset[int]) -> int:
-        """The id of a set of classes, which is added if it is new."""
-        if members not in self.sets:
-            self.sets.append(members)
-        return self.sets.index(members)
-
-    def membership(self) -> Tensor:
-        """256xK, True where the label allows the class. IGNORE allows all."""
-        allowed = torch.ones(256, len(self.class_names), dtype=torch.bool)
-        for label, members in enumerate(self.sets):
-            allowed[label] = torch.tensor([c in members for c in range(len(self.class_names))])
-        return allowed
-
-
-@dataclass(frozen=True)
-class Source:
-    dataset: Dataset
-    to_labels: Mask
-    share: float = 1
-
-
 class FrameStore:
     """Small sets live on the training device; large ones in a temporary file."""
 
@@ -70,8 +34,8 @@ class FrameStore:
         self, sources: Sequence[Source], size: Size, framing: bool, device: torch.device
     ) -> None:
         self.sources, self.device = sources, device
-        self.items = [(source, sample) for source in sources for sample in source.dataset.samples]
-        shape = (len(self.items), 4, *size)  # red, green, blue, label
+        self.items = [(source, sample) for source in sources for sample in source.samples]
+        shape = (len(self.items), 5, *size)  # red, green, blue, set of classes, part
         is_small = np.prod(shape) < MAX_BYTES_IN_MEMORY
         if is_small:
             planes = np.empty(shape, np.uint8)
@@ -80,13 +44,13 @@ class FrameStore:
                 planes = np.memmap(file, np.uint8, "w+", shape=shape)
 
         def load(index: int, item: tuple[Source, Sample]) -> Mask:
-            image, mask = item[0].dataset.read(item[1])
+            image, mask = item[0].read(item[1])
             box = find_picture(image) if framing else Box.whole(image)
             planes[index, :3] = fit_to_input(box.crop(image), size).transpose(2, 0, 1)
             resized: Mask = cv2.resize(
                 box.crop(mask), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT
             )
-            planes[index, 3] = item[0].to_labels[resized]
+            planes[index, 3:] = np.divmod(resized.astype(np.uint16), 1 << PART_SHIFT)[::-1]
             return np.bincount(planes[index, 3].ravel(), minlength=256) > 0
 
         with ThreadPoolExecutor() as pool:
@@ -101,7 +65,13 @@ class FrameStore:
     def batch(self, indices: Tensor) -> tuple[Tensor, Tensor]:
         """Bx3xHxW images in 0..1 and BxHxW labels."""
         planes = self._planes[indices.to(self._planes.device)].to(self.device)
-        return planes[:, :3] / 255, planes[:, 3].long()
+        place = torch.arange(len(planes), device=self.device)[:, None, None] << FRAME_SHIFT
+        return planes[:, :3] / 255, planes[:, 3] + (planes[:, 4].long() << PART_SHIFT) + place
+
+    def frames_by_kind(self, kinds: int) -> Tensor:
+        """How many frames show each kind of instrument."""
+        shown = kind_of(self._planes[:, 4, ::4, ::4]).flatten(1)
+        return torch.stack([(shown == kind + 1).any(dim=1).sum() for kind in range(kinds)])
 
     def relabel(self, indices: Tensor, labels: Tensor) -> None:
         self._planes[indices.to(self._planes.device), 3] = labels.to(self._planes)
@@ -110,7 +80,7 @@ class FrameStore:
         weights = []
         for source in self.sources:
             has_label = self.has_label[[owner is source for owner, _ in self.items], :IGNORE]
-            videos = [sample.video for sample in source.dataset.samples]
+            videos = [sample.video for sample in source.samples]
             lengths = Counter(videos)
             video_length = np.array([lengths[video] for video in videos], float)
             # The floor keeps a class seen in three frames from taking over the batches.

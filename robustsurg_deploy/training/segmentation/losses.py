@@ -9,6 +9,7 @@ from torch import Tensor
 from robustsurg_deploy.models.dife import Trace
 
 EXCLUDED = -1e4  # a logit whose probability is zero in every float type
+LEAST_SHARE, DOUBT_SHARE = 0.002, 0.03  # of a picture
 
 
 class LossPoints:
@@ -28,9 +29,15 @@ class LossPoints:
                 (torch.arange(cells[1], device=device), labels.shape[2], cells[1]),
             ]
         )
-        self.labels = labels[torch.arange(count, device=device)[:, None, None], rows, columns]
+        self._index = torch.arange(count, device=device)[:, None, None], rows, columns
+        self.labels = self.pick(labels)
         shares = (columns + 0.5) / labels.shape[2], (rows + 0.5) / labels.shape[1]
-        self._grid = 2 * torch.stack(shares, dim=3) - 1
+        self.shares = torch.stack(shares, dim=3)  # Bxhxwx2: x and y, from 0 to 1
+        self._grid = 2 * self.shares - 1
+
+    def pick(self, values: Tensor) -> Tensor:
+        """What BxHxW values hold at the points."""
+        return values[self._index]
 
     def read(self, logits: Tensor) -> Tensor:
         """What the logits, resized to the labels' size, hold at the points."""
@@ -63,6 +70,20 @@ def group_dice_loss(logits: Tensor, allowed: Tensor, members: Tensor) -> Tensor:
     truth = may_be_in & ~may_be_out
     predicted = (logits.softmax(dim=1) * members).sum(dim=1) * (may_be_in ^ may_be_out)
     return 1 - (2 * (predicted * truth).sum() + 1) / (predicted.sum() + truth.sum() + 1)
+
+
+def presence_loss(presence: Tensor, allowed: Tensor, members: Tensor) -> Tensor:
+    """Of the `members`, over the images whose labels settle whether the class is in view.
+
+    A class that only a few unlabelled pixels allow counts as absent.
+    """
+    is_present = (allowed & (allowed.sum(dim=1, keepdim=True) == 1)).float().mean(dim=(2, 3))
+    is_present, is_absent = is_present > LEAST_SHARE, allowed.float().mean(dim=(2, 3)) < DOUBT_SHARE
+    counted = (is_present | is_absent) & members
+    surprise = F.binary_cross_entropy_with_logits(
+        presence.flatten(1), is_present.float(), reduction="none"
+    )
+    return (surprise * counted).sum() / counted.sum().clamp(min=1)
 
 
 def distillation_loss(logits: Tensor, teacher_logits: Tensor, temperature: float = 2) -> Tensor:

@@ -9,7 +9,8 @@ from torch import Tensor
 from robustsurg_deploy.arrays import IGNORE
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.models.checkpoint import load_segmenter
-from robustsurg_deploy.training.segmentation.frames import FrameStore, LabelSpace, resize
+from robustsurg_deploy.training.label_space import LabelSpace, set_ids
+from robustsurg_deploy.training.segmentation.frames import FrameStore, resize
 from robustsurg_deploy.training.segmentation.losses import EXCLUDED
 
 CONFIDENCE, BATCH = 0.7, 8
@@ -44,4 +45,4 @@ def narrow_labels(frames: FrameStore, labels: LabelSpace, checkpoints: Sequence[
     for chunk in torch.from_numpy(is_coarse).nonzero()[:, 0].split(BATCH):
         images, coarse = frames.batch(chunk)
         opinions = [network(resize(images, size, True)).logits for network, size in models]
-        frames.relabel(chunk, narrowed(coarse, allowed, opinions))
+        frames.relabel(chunk, narrowed(set_ids(coarse), allowed, opinions))

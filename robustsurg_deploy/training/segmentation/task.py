@@ -9,40 +9,65 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from robustsurg_deploy.data.check import check_dataset
-from robustsurg_deploy.data.datasets import Dataset, open_dataset
+from robustsurg_deploy.data.check import DataCheck
+from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.splits import assign_splits
-from robustsurg_deploy.description import ClassInfo, ModelDescription
+from robustsurg_deploy.description import (
+    ModelDescription,
+    SegmentationArchitecture,
+    describe_classes,
+)
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation import metrics
 from robustsurg_deploy.models.checkpoint import load_segmenter
+from robustsurg_deploy.models.heads import InstrumentMaps
 from robustsurg_deploy.models.pretrained import fetch_weights
 from robustsurg_deploy.models.segmentation import SegmentationNetwork, SegmentationOutput
-from robustsurg_deploy.palette import INSTRUMENTS, colours_for
 from robustsurg_deploy.training.augment.photometric import change_appearance
 from robustsurg_deploy.training.augment.scenes import SceneAugmenter
+from robustsurg_deploy.training.label_space import LabelSpace, set_ids
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import SegmentationRecipe
 from robustsurg_deploy.training.segmentation import losses, whitening
 from robustsurg_deploy.training.segmentation.familiarity import fit_familiarity
-from robustsurg_deploy.training.segmentation.frames import FrameStore, LabelSpace, Source, resize
+from robustsurg_deploy.training.segmentation.frames import FrameStore, resize
+from robustsurg_deploy.training.segmentation.instrument_losses import instrument_losses
 from robustsurg_deploy.training.segmentation.relabelling import narrow_labels
+from robustsurg_deploy.training.segmentation.sources import Source, other_sources
 
 STORE_SCALE = 1.5  # frames are kept larger than the input, so that zooming in finds detail
 
 
+def start_check(recipe: SegmentationRecipe, root: Path) -> DataCheck:
+    """Of the dataset with its splits."""
+    data = recipe.data
+    dataset = open_dataset(root, data.classes, strict=False)
+    return DataCheck(
+        assign_splits(dataset, data.validation_videos, data.validation_share, data.split == "frame")
+    )
+
+
 class SegmentationTask:
-    def __init__(self, recipe: SegmentationRecipe, data: Path, accelerator: Accelerator) -> None:
+    def __init__(
+        self,
+        recipe: SegmentationRecipe,
+        data: Path,
+        accelerator: Accelerator,
+        begun_as: SegmentationArchitecture | None = None,
+    ) -> None:
+        """`begun_as` is a resumed run's architecture, since what it started from may change."""
         self.recipe, self.accelerator = recipe, accelerator
         self.state: dict[str, Tensor] = {}  # the whitening masks, by place
-        device = accelerator.device
-        dataset = checked_dataset(recipe, data, shown=accelerator.is_main_process)
+        device, check = accelerator.device, start_check(recipe, data)
+        dataset = check.dataset
         self.split = {
             split: sorted({sample.video for sample in dataset.samples if sample.split == split})
             for split in ("train", "val", "test")
         }
-        labels = LabelSpace(dataset.labels.names)
-        sources = _training_sources(recipe, dataset, labels)
+        labels = LabelSpace(dataset.labels.names, dataset.labels.roles)
+        others, labelled_kinds = other_sources(recipe.data, dataset.root, labels)
+        credit = dataset.labels.credit or dataset.labels.name
+        own = Source(dataset.subset("train").samples, check.read, recipe.data.own_share, credit)
 
         self.teacher: nn.Module | None = None
         self.canvas = recipe.input_size  # scenes are composed at the largest size that reads them
@@ -53,9 +78,10 @@ class SegmentationTask:
             self.teacher, self.canvas = teacher.to(device), taught.input_size
 
         stored = (round(STORE_SCALE * self.canvas[0]), round(STORE_SCALE * self.canvas[1]))
-        self.frames = FrameStore(sources, stored, recipe.framing, device)
-        held_out = [Source(dataset.subset("val"), sources[0].to_labels)]
+        self.frames = FrameStore([own, *others], stored, recipe.framing, device)
+        held_out = [Source(dataset.subset("val").samples, check.read)]
         self.held_out = FrameStore(held_out, recipe.input_size, recipe.framing, device)
+        check.finish(recipe.data.split == "frame", shown=accelerator.is_main_process)
         self.frame_count = len(self.frames)
         self.frame_weights = self.frames.sampling_weights(
             recipe.data.balance_videos, recipe.data.balance_classes
@@ -64,27 +90,31 @@ class SegmentationTask:
             narrow_labels(self.frames, labels, recipe.data.labellers)
         self.augment_scene = SceneAugmenter(recipe.augmentation, labels, device)  # may add sets
         self.allowed = labels.membership().to(device)
-        self.instruments = torch.tensor([n in INSTRUMENTS for n in labels.class_names]).to(device)
+        self.instruments = labels.with_role("instrument").to(device)
+        self.organs = labels.with_role("anatomy").to(device)
         self.has_instruments = bool(self.instruments.any())
-        self.description, self.network = self._build(labels.class_names)
+        self.description, self.network = self._build(labels, tuple(labelled_kinds), begun_as)
+        if labelled_kinds:
+            rarity = self.frames.frames_by_kind(len(labelled_kinds)).clamp(min=1).rsqrt()
+            self.kind_weights = (rarity / rarity.mean()).to(device)
         self._forward = torch.compile(self._run_network, disable=not recipe.compile)
         self._label_losses = torch.compile(self._compare, disable=not recipe.compile)
 
-    def _build(self, names: tuple[str, ...]) -> tuple[ModelDescription, SegmentationNetwork]:
-        recipe = self.recipe
+    def _build(
+        self, labels: LabelSpace, kinds: tuple[str, ...], begun_as: SegmentationArchitecture | None
+    ) -> tuple[ModelDescription, SegmentationNetwork]:
+        recipe, names = self.recipe, labels.class_names
         start = load_segmenter(recipe.start_from) if recipe.start_from else None
         validated: Any = self.frames.has_label.any(axis=0) & self.held_out.has_label.any(axis=0)
-        label_sets = [source.dataset.labels for source in self.frames.sources]
-        credits = [labels.credit or labels.name for labels in label_sets]
+        credits = [source.credit for source in self.frames.sources if source.credit]
+        chosen = start[0].architecture if start and recipe.keep_architecture else recipe.model
         description = ModelDescription(
             name=recipe.name,
-            classes=tuple(
-                ClassInfo(name=name, colour=colour, validated=bool(validated[index]))
-                for index, (name, colour) in enumerate(zip(names, colours_for(names), strict=True))
-            ),
+            classes=describe_classes(names, labels.roles, validated[: len(names)].tolist()),
             input_size=recipe.input_size,
             framing=recipe.framing,
-            architecture=start[1].architecture if start else recipe.model,
+            # The instrument outputs exist where the data teaches them; untaught, they would drift.
+            architecture=begun_as or chosen.model_copy(update={"kinds": kinds}),
             training_data=tuple(
                 dict.fromkeys([*(start[1].training_data if start else ()), *credits])
             ),
@@ -122,11 +152,15 @@ class SegmentationTask:
         inside = resize(inside, size) > 0.5
         images = change_appearance(resize(scenes, size, True), inside, recipe.augmentation)
         with autocast(self.recipe, self.accelerator):
-            logits, auxiliary, terms = self._forward(network, images)
+            logits, auxiliary, presence, maps, terms = self._forward(network, images)
         points = losses.LossPoints(labels, logits.shape[-2:])
-        allowed = self.allowed[points.labels].permute(0, 3, 1, 2).contiguous()
+        allowed = self.allowed[set_ids(points.labels)].permute(0, 3, 1, 2).contiguous()
         logits = points.read(logits)
-        terms = self._label_losses(logits, points.read(auxiliary), allowed) | terms
+        terms = self._label_losses(logits, points.read(auxiliary), presence, allowed) | terms
+        if maps is not None:
+            may_be_instrument = self.allowed[:, self.instruments].any(dim=1)[set_ids(labels)]
+            found = instrument_losses(maps, labels, may_be_instrument, self.kind_weights)
+            terms |= {name: getattr(weight, name) * loss for name, loss in found.items()}
         if self.teacher is not None:  # it sees the scene before its appearance is spoilt
             with torch.no_grad(), autocast(self.recipe, self.accelerator):
                 target = points.read(self.teacher(scenes).logits)
@@ -135,13 +169,16 @@ class SegmentationTask:
 
     def _run_network(
         self, network: nn.Module, images: Tensor
-    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        """The logits, the auxiliary logits and the losses that need no labels."""
+    ) -> tuple[Tensor, Tensor, Tensor | None, InstrumentMaps | None, dict[str, Tensor]]:
+        """The outputs that labels judge, and the losses that need no labels."""
         output: SegmentationOutput = network(images)
         assert output.auxiliary is not None
-        return output.logits, output.auxiliary, self._dife_losses(output)
+        judged = output.logits, output.auxiliary, output.presence, output.instruments
+        return *judged, self._dife_losses(output)
 
-    def _compare(self, logits: Tensor, auxiliary: Tensor, allowed: Tensor) -> dict[str, Tensor]:
+    def _compare(
+        self, logits: Tensor, auxiliary: Tensor, presence: Tensor | None, allowed: Tensor
+    ) -> dict[str, Tensor]:
         weight = self.recipe.loss
         terms = {
             "cross_entropy": losses.set_cross_entropy(logits, allowed),
@@ -152,6 +189,10 @@ class SegmentationTask:
         if weight.instrument_dice and self.has_instruments:
             overlap = losses.group_dice_loss(logits, allowed, self.instruments)
             terms["instrument_dice"] = weight.instrument_dice * overlap
+        if presence is not None:
+            terms["presence"] = weight.presence * losses.presence_loss(
+                presence, allowed, self.organs
+            )
         return terms
 
     def _dife_losses(self, output: SegmentationOutput) -> dict[str, Tensor]:
@@ -182,7 +223,7 @@ class SegmentationTask:
             with autocast(self.recipe, self.accelerator):
                 logits = network(images).logits
             predicted = resize(logits, self.recipe.input_size).argmax(dim=1)
-            truth, guess = labels.byte().cpu().numpy(), predicted.byte().cpu().numpy()
+            truth, guess = set_ids(labels).byte().cpu().numpy(), predicted.byte().cpu().numpy()
             confusion += metrics.confusion_matrix(truth, guess, len(names))
         scores = {"validation_miou": float(metrics.mean_iou(confusion))}
         if (merged := metrics.merge_as_endovit(confusion, names)) is not None:
@@ -195,30 +236,3 @@ class SegmentationTask:
             return self.description
         fitted = fit_familiarity(network, self.description, self.frames.sources)
         return self.description.changed(familiarity=fitted)
-
-
-def checked_dataset(recipe: SegmentationRecipe, root: Path, shown: bool = True) -> Dataset:
-    """The dataset with its splits, once every file has been read and found sound."""
-    data, by_frame = recipe.data, recipe.data.split == "frame"
-    dataset = open_dataset(root, data.classes, strict=False)
-    dataset = assign_splits(dataset, data.validation_videos, data.validation_share, by_frame)
-    check = check_dataset(dataset)
-    if shown:
-        check.show()
-    check.require_sound(allow_shared=by_frame)
-    return dataset
-
-
-def _training_sources(
-    recipe: SegmentationRecipe, dataset: Dataset, labels: LabelSpace
-) -> list[Source]:
-    share = 1 - sum(extra.share for extra in recipe.data.extra)
-    if share <= 0:
-        raise InputError("data.extra: the shares must add up to less than 1")
-    sources = [Source(dataset.subset("train"), np.arange(256, dtype=np.uint8), share)]
-    for extra in recipe.data.extra:
-        other = open_dataset(dataset.root / extra.path, extra.classes)
-        if any(sample.split for sample in other.samples):
-            other = other.subset("train")
-        sources.append(Source(other, labels.table_for(other, extra.merge_into_rest), extra.share))
-    return sources

@@ -4,8 +4,8 @@ import torch
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.training.augment import photometric
 from robustsurg_deploy.training.augment.scenes import SceneAugmenter
+from robustsurg_deploy.training.label_space import LabelSpace
 from robustsurg_deploy.training.recipe import Augmentation
-from robustsurg_deploy.training.segmentation.frames import LabelSpace
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -5,8 +5,8 @@ import torch
 import torch.nn.functional as F
 
 from robustsurg_deploy.models.dife import Trace
+from robustsurg_deploy.training.label_space import LabelSpace
 from robustsurg_deploy.training.segmentation import losses, whitening
-from robustsurg_deploy.training.segmentation.frames import LabelSpace
 
 
 def pixel(*channels):

@@ -3,8 +3,10 @@ import torch
 
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.training.segmentation.frames import FrameStore, LabelSpace, Source
+from robustsurg_deploy.training.label_space import LabelSpace, set_ids
+from robustsurg_deploy.training.segmentation.frames import FrameStore
 from robustsurg_deploy.training.segmentation.relabelling import narrow_labels, narrowed
+from robustsurg_deploy.training.segmentation.sources import Source
 
 
 def test_only_a_set_is_narrowed_only_to_a_member_and_only_if_the_models_are_sure():
@@ -24,11 +26,16 @@ def test_the_bundled_model_names_the_rest_of_endoscapes_and_leaves_its_gallbladd
 ):
     dataset, space = open_dataset(real_data / "endoscapes/val"), LabelSpace(segmenter.classes)
     del dataset.samples[4:]
-    source = Source(dataset, space.table_for(dataset, ["cystic_duct"]))
-    frames = FrameStore([source], (96, 128), True, torch.device("cpu"))
-    before = frames.batch(torch.arange(4))[1]
+    table = space.table_for(dataset, ["cystic_duct"])
+
+    def read(sample):
+        image, mask = dataset.read(sample)
+        return image, table[mask]
+
+    frames = FrameStore([Source(dataset.samples, read)], (96, 128), True, torch.device("cpu"))
+    before = set_ids(frames.batch(torch.arange(4))[1])
     narrow_labels(frames, space, ["lite"])
-    after = frames.batch(torch.arange(4))[1]
+    after = set_ids(frames.batch(torch.arange(4))[1])
     gallbladder, liver = map(segmenter.classes.index, ["gallbladder", "liver"])
     assert torch.equal(before == gallbladder, after == gallbladder)
     assert not (before == liver).any() and (after == liver).float().mean() > 0.05

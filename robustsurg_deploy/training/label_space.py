@@ -1,0 +1,73 @@
+"""What a pixel's label means in training: a set of classes, and perhaps a part of an instrument.
+
+A label is one integer, so that augmentation moves all of it at once:
+
+    bits 0-7   the id of a set of classes     bits 8-15  the part, as data.parts packs it
+    bits 16-   the frame's place in its batch, which tells pasted instruments from others
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from robustsurg_deploy.arrays import IGNORE, Mask
+from robustsurg_deploy.data.alignment import align
+from robustsurg_deploy.data.datasets import Dataset
+from robustsurg_deploy.vocabulary import Role, role_by_name
+
+PART_SHIFT, FRAME_SHIFT = 8, 16
+
+
+def set_ids(labels: Tensor) -> Tensor:
+    return labels & 0xFF
+
+
+class LabelSpace:
+    """Labels as sets of the model's classes. Ids below the class count mean just that class."""
+
+    def __init__(self, class_names: Sequence[str], roles: Sequence[Role] | None = None) -> None:
+        self.class_names = tuple(class_names)
+        self.roles = tuple(roles or map(role_by_name, class_names))
+        self.sets = [frozenset([index]) for index in range(len(class_names))]
+
+    @property
+    def background(self) -> int:
+        """The label of what lies outside the scope's picture."""
+        return self.roles.index("background") if "background" in self.roles else IGNORE
+
+    def with_role(self, role: Role) -> Tensor:
+        """K booleans."""
+        return torch.tensor([each == role for each in self.roles])
+
+    def table_for(self, dataset: Dataset, merge_into_rest: Sequence[str] = ()) -> Mask:
+        """A table from the dataset's class ids to label ids; new sets are added."""
+        alignment = align(dataset.labels, self.class_names, merge_into_rest)
+        table = np.full(256, IGNORE, np.uint8)
+        for shared in range(len(alignment.names)):
+            if members := frozenset(np.flatnonzero(alignment.from_model == shared).tolist()):
+                table[alignment.from_truth == shared] = self.label_for(members)
+        return table
+
+    def narrowing_table(self, known: Mask, opinions: Sequence[frozenset[int]]) -> Mask:
+        """256x256: what a known label becomes under an opinion. A contrary opinion is ignored."""
+        table = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 256, axis=1)
+        for label in np.unique(known):
+            for value, opinion in enumerate(opinions):
+                if agreed := opinion if label == IGNORE else opinion & self.sets[label]:
+                    table[label, value] = self.label_for(agreed)
+        return table
+
+    def label_for(self, members: frozenset[int]) -> int:
+        """The id of a set of classes, which is added if it is new."""
+        if members not in self.sets:
+            self.sets.append(members)
+        return self.sets.index(members)
+
+    def membership(self) -> Tensor:
+        """256xK, True where the label allows the class. IGNORE allows all."""
+        allowed = torch.ones(256, len(self.class_names), dtype=torch.bool)
+        for label, members in enumerate(self.sets):
+            allowed[label] = torch.tensor([c in members for c in range(len(self.class_names))])
+        return allowed

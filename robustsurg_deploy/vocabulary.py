@@ -1,0 +1,59 @@
+"""The one place that knows classes by name: their roles, their colours, and instruments' kinds."""
+
+import colorsys
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+Role = Literal["background", "anatomy", "instrument"]
+Rgb = tuple[int, int, int]
+
+GRASPER, HOOK, SPECIMEN_BAG, UNKNOWN_KIND = "grasper", "hook", "specimen_bag", "unknown"
+# In the order of m2cai16's ids.
+KINDS = (GRASPER, "bipolar", HOOK, "scissors", "clipper", "irrigator", SPECIMEN_BAG)
+_BACKGROUND = frozenset({"background", "other", "tissue"})
+_INSTRUMENTS = frozenset({*KINDS, "tool", "instrument"})
+
+# None is red, pink or brown, so all stand out from tissue.
+_COLOURS: dict[str, Rgb] = {
+    "abdominal_wall": (60, 100, 255),
+    "liver": (185, 80, 255),
+    "gastrointestinal_tract": (0, 165, 150),
+    "fat": (240, 240, 240),
+    GRASPER: (70, 235, 255),
+    "connective_tissue": (170, 200, 110),
+    "blood": (20, 40, 140),
+    "cystic_duct": (0, 125, 30),
+    HOOK: (255, 245, 0),
+    "gallbladder": (60, 255, 60),
+    "hepatic_vein": (140, 175, 255),
+    "liver_ligament": (170, 255, 210),
+}
+_GOLDEN_RATIO = 0.618034
+
+
+def plain(name: str) -> str:
+    """The spelling in which "Cystic duct" and "cystic_duct" are the same name."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def role_by_name(name: str) -> Role:
+    """The role of a class whose file states none."""
+    if plain(name) in _BACKGROUND:
+        return "background"
+    return (
+        "instrument" if {plain(name), plain(name).removesuffix("s")} & _INSTRUMENTS else "anatomy"
+    )
+
+
+def colours_for(names: Sequence[str], roles: Sequence[Role] | None = None) -> list[Rgb]:
+    """Known classes keep their colour; others get well-spread hues from yellow to violet."""
+    colours: list[Rgb] = []
+    for index, (name, role) in enumerate(
+        zip(names, roles or map(role_by_name, names), strict=True)
+    ):
+        hue = 0.17 + 0.6 * (index * _GOLDEN_RATIO % 1)
+        red, green, blue = (round(255 * c) for c in colorsys.hsv_to_rgb(hue, 0.85, 1))
+        usual = _COLOURS.get(name, (red, green, blue))
+        colours.append((0, 0, 0) if role == "background" else usual)
+    return colours
