@@ -13,7 +13,7 @@ import numpy as np
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.bench.timing import interleave
 from robustsurg_deploy.data.datasets import open_dataset
-from robustsurg_deploy.files import read_image
+from robustsurg_deploy.pictures import read_image
 
 Figures = dict[str, Any]
 

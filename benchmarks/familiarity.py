@@ -9,7 +9,8 @@ from benchmarks.common import Figures
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.data.datasets import open_dataset
-from robustsurg_deploy.files import IMAGE_SUFFIXES, find_files, read_image
+from robustsurg_deploy.files import find_files
+from robustsurg_deploy.pictures import IMAGE_SUFFIXES, read_image
 from robustsurg_deploy.video.sources import open_source
 
 PHOTOGRAPHS = ["astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png"]

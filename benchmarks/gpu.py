@@ -26,7 +26,7 @@ def measure(data: Path) -> Figures:
         write_checkpoint("paper-baseline", "baseline", None, baseline)
         plain = plain_pytorch(paper, "cuda")
         ours = Segmenter(paper, "torch-cuda", framing=False)
-        engines = {form: TorchCudaBackend(paper, form) for form in get_args(DifeForm)}
+        engines = {form: TorchCudaBackend(paper, form=form) for form in get_args(DifeForm)}
         engines["without DIFE"] = TorchCudaBackend(baseline)
 
     runs: dict[str, Callable[..., object]] = {"segmenter": ours, "plain torch": plain}

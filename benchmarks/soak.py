@@ -15,6 +15,7 @@ from benchmarks.common import Figures
 from robustsurg_deploy import Result, Segmenter
 from robustsurg_deploy.export.model_file import export_model
 from robustsurg_deploy.jobs.job import Outputs, run_job
+from robustsurg_deploy.stopping import Stop
 from robustsurg_deploy.video.frame import Frame, Span
 from robustsurg_deploy.video.live import LiveSource
 from robustsurg_deploy.video.phantom import Phantom
@@ -29,7 +30,7 @@ def measure(data: Path) -> Figures:
     phantom, done = Phantom(size=FRAME_SIZE), threading.Event()
     pictures = [phantom.draw(index / 25)[0] for index in range(200)]
 
-    def feed(stop: threading.Event) -> Generator[Frame, None, None]:
+    def feed(stop: Stop) -> Generator[Frame, None, None]:
         for index in itertools.count():
             if done.wait(1 / FEED_RATE):
                 return

@@ -8,11 +8,14 @@ from robustsurg_deploy.privacy import disable_telemetry
 
 if TYPE_CHECKING:
     from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
+    from robustsurg_deploy.masks.reading import read_masks
+    from robustsurg_deploy.masks.stored import StoredMask
     from robustsurg_deploy.runtime.classifier import Classifier
     from robustsurg_deploy.runtime.result import Result
     from robustsurg_deploy.runtime.segmenter import Segmenter
+    from robustsurg_deploy.runtime.session import Session
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Classifier",
     "Overlay",
@@ -20,7 +23,10 @@ __all__ = [
     "Result",
     "RobustSurgError",
     "Segmenter",
+    "Session",
+    "StoredMask",
     "__version__",
+    "read_masks",
 ]
 
 disable_telemetry()
@@ -32,6 +38,9 @@ _MODULE_OF = {
     "OverlayStyle": "drawing.overlay",
     "Result": "runtime.result",
     "Segmenter": "runtime.segmenter",
+    "Session": "runtime.session",
+    "StoredMask": "masks.stored",
+    "read_masks": "masks.reading",
 }
 
 

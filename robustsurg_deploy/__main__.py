@@ -1,3 +1,3 @@
-from robustsurg_deploy.cli.main import main
+from robustsurg_deploy.cli.launch import main
 
-main(prog_name="robustsurg")
+main()

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable
 from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:  # the package's import must be quick, so that a command can catch Ctrl-C
+    from pydantic import ValidationError
 
 EXTRA_MODULES = {
     "train": ("torch", "torchvision", "timm", "accelerate", "scipy", "matplotlib"),
@@ -21,6 +24,10 @@ class RobustSurgError(Exception):
 
 class InputError(RobustSurgError, ValueError):
     """A file, frame or setting cannot be used."""
+
+
+class SettingError(InputError):
+    """A setting is wrong whatever the input. The commands exit with status 2."""
 
 
 class BackendError(RobustSurgError):
@@ -50,7 +57,14 @@ def one_line(error: BaseException) -> str:
     return " ".join(str(error).split()) or type(error).__name__
 
 
-def explain_invalid(error: ValidationError, source: object) -> InputError:
+def without_folders(error: BaseException) -> str:
+    """`one_line` for text that is passed on: the system's errors quote whole paths."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{Path(str(error.filename)).name}: {error.strerror}"
+    return one_line(error)
+
+
+def explain_invalid(error: "ValidationError", source: object) -> InputError:
     """Turn pydantic's report into one line that names the file and each faulty key."""
     faults = []
     for fault in error.errors():

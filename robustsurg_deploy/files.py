@@ -4,21 +4,18 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
-import PIL.Image
-import PIL.ImageOps
+import psutil
 import yaml
 
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.errors import InputError, one_line
 
-IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"})
-IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
 MAX_FRAME_SIDE = 8192
 MAX_FRAME_PIXELS = 8192 * 4320
 
@@ -51,27 +48,6 @@ def find_files(folder: Path, suffixes: frozenset[str], recursive: bool = False) 
         paths = (Path(parent, name) for name in names if not name.startswith("."))
         found += (path for path in paths if path.suffix.lower() in suffixes)
     return sorted(found, key=natural_key)
-
-
-def open_picture(file: Path | BinaryIO, name: str | None = None) -> PIL.Image.Image:
-    """The decoded picture, turned upright, in the mode it was saved in."""
-    try:
-        with PIL.Image.open(file, formats=IMAGE_FORMATS) as picture:
-            check_frame_size(picture.height, picture.width, name or file)
-            return PIL.ImageOps.exif_transpose(picture)
-    except InputError:
-        raise
-    except PIL.UnidentifiedImageError:
-        raise InputError(f"{name or file}: not an image") from None
-    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
-        raise InputError(f"{name or file}: unreadable image ({one_line(error)})") from None
-
-
-def read_image(file: Path | BinaryIO, name: str | None = None) -> Image:
-    picture = open_picture(file, name)
-    if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it
-        picture = PIL.Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    return np.array(picture.convert("RGB"))
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
@@ -107,6 +83,14 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_scratch_files(folder: Path, is_ours: Callable[[str], object]) -> None:
+    """Those that `replacing` made for such names in a process that has since been killed."""
+    for path in folder.glob(".*"):
+        match = re.fullmatch(r"\.(.+)\.(\d{1,9})(\.\w+)", path.name)
+        if match and is_ours(match[1] + match[3]) and not psutil.pid_exists(int(match[2])):
+            path.unlink(missing_ok=True)
 
 
 def write_json(path: Path, content: object) -> None:

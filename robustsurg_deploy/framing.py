@@ -1,72 +1,20 @@
-"""Find the scope's picture inside black borders, and cut the model's input from it."""
-
-from typing import NamedTuple
+"""Cut the model's input from the scope's picture, and follow that picture through a video."""
 
 import cv2
 import numpy as np
 
 from robustsurg_deploy.arrays import Array, Image, Size
+from robustsurg_deploy.scope import Box, Scope, find_scope, hull_of, probe
 
-PROBE_SIDE = 160  # borders are found on a grid of about this many points along the longer side
-MAX_BLACK_LEVEL = 24  # limited-range video read as full range puts black at 16
-ABOVE_BLACK = 8
-MIN_LIT_SHARE = 0.08  # of the fullest row or column; less is a caption or noise
-MIN_SIDE_SHARE = 0.25  # a smaller picture is a dark scene, not a scope
+__all__ = ["Box", "SteadyFraming", "find_picture", "fit_to_input", "model_input"]
 
-
-class Box(NamedTuple):
-    """Pixel bounds; bottom and right are exclusive."""
-
-    top: int
-    left: int
-    bottom: int
-    right: int
-
-    @classmethod
-    def whole(cls, frame: Array) -> "Box":
-        return cls(0, 0, frame.shape[0], frame.shape[1])
-
-    @property
-    def size(self) -> Size:
-        return self.bottom - self.top, self.right - self.left
-
-    def crop(self, frame: Array) -> Array:
-        return frame[self.top : self.bottom, self.left : self.right]
+AREA_SLACK = 0.02  # of the outline's area
+SAME_SHARE = 0.002  # of the probes; if fewer have changed sides, the scope is not looked for again
 
 
 def find_picture(frame: Image) -> Box:
-    """The bounding box of the lit part of a frame, or the whole frame if it has none."""
-    height, width = frame.shape[:2]
-    step = max(1, max(height, width) // PROBE_SIDE)
-    grid = (max(1, width // step), max(1, height // step))
-    probes = cv2.resize(frame, grid, interpolation=cv2.INTER_NEAREST)
-    brightness = cv2.medianBlur(_brightness(probes), 3)
-    border = sorted(int(brightness[row, column]) for row in (0, -1) for column in (0, -1))[1]
-    level = ABOVE_BLACK + (border if border <= MAX_BLACK_LEVEL else 0)
-    lit = brightness > level
-    left, right = _lit_span(lit.sum(axis=0), frame[::step].swapaxes(0, 1), level)
-    top, bottom = _lit_span(lit.sum(axis=1), frame[:, ::step], level)
-    return Box(top, left, bottom, right)
-
-
-def _brightness(pixels: Image) -> Array:
-    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
-
-
-def _lit_span(lit_probes: Array, lines: Image, level: int) -> tuple[int, int]:
-    """The first and last lit line: roughly from the probes' counts, then to the pixel."""
-    length, count, least = len(lines), len(lit_probes), MIN_LIT_SHARE * lit_probes.max()
-    lit = np.flatnonzero(lit_probes > least)
-    if len(lit) < MIN_SIDE_SHARE * count:
-        return 0, length
-
-    def dark_lines(margin: Image) -> int:
-        return int(((_brightness(margin) > level).sum(axis=1) > least).argmax())
-
-    reach = length // count + 2
-    start, stop = max(0, int(lit[0]) - 1) * length // count, (int(lit[-1]) + 1) * length // count
-    start += dark_lines(lines[start : start + reach])
-    return start, stop - dark_lines(lines[start:stop][::-1][:reach])
+    """The bounding box of the scope's picture, or the whole frame if it shows none."""
+    return find_scope(frame).box
 
 
 class SteadyFraming:
@@ -78,33 +26,48 @@ class SteadyFraming:
     def __init__(self, patience: int = 25, tolerance: float = 0.015) -> None:
         self._patience, self._tolerance = patience, tolerance
         self._shape: tuple[int, ...] = ()
-        self._box = Box(0, 0, 0, 0)
-        self._smaller: list[Box] = []
+        self.scope = self._found = Scope(Box(0, 0, 0, 0))
+        self._lit: Array = np.zeros(0, bool)
+        self._smaller: list[Scope] = []
 
     def update(self, frame: Image) -> Box:
-        found = find_picture(frame)
-        slack = self._tolerance * max(frame.shape[:2])
-        grown = _union([found, self._box])
-        if frame.shape != self._shape:
-            self._shape, self._box, self._smaller = frame.shape, found, []
-        elif _distance(grown, self._box) > slack:
-            self._box, self._smaller = grown, []
-        elif _distance(found, self._box) <= 2 * slack:
+        probes, is_new = probe(frame), frame.shape != self._shape
+        if is_new or np.count_nonzero(probes.lit != self._lit) > SAME_SHARE * self._lit.size:
+            self._found, self._lit = find_scope(frame, probes), probes.lit
+        found, slack = self._found, self._tolerance * max(frame.shape[:2])
+        grown = _union([found, self.scope])
+        if is_new:
+            self._shape, self.scope, self._smaller = frame.shape, found, []
+        elif _differ(grown, self.scope, slack, AREA_SLACK) or grown.hides != self.scope.hides:
+            self.scope, self._smaller = grown, []
+        elif not _differ(found, self.scope, 2 * slack, 2 * AREA_SLACK):
             self._smaller = []
         else:
             self._smaller.append(found)
             if len(self._smaller) >= self._patience:
-                self._box, self._smaller = _union(self._smaller), []
-        return self._box
+                self.scope, self._smaller = _union(self._smaller), []
+        return self.scope.box
 
 
-def _union(boxes: list[Box]) -> Box:
-    tops, lefts, bottoms, rights = zip(*boxes, strict=True)
-    return Box(min(tops), min(lefts), max(bottoms), max(rights))
+def _union(scopes: list[Scope]) -> Scope:
+    tops, lefts, bottoms, rights = zip(*(scope.box for scope in scopes), strict=True)
+    box = Box(min(tops), min(lefts), max(bottoms), max(rights))
+    if any(scope.outline is None and scope.box == box for scope in scopes):
+        return Scope(box)
+    outline = hull_of(np.concatenate([scope.corners for scope in scopes]))
+    return Scope(box, outline, any(scope.hides for scope in scopes))
 
 
-def _distance(first: Box, second: Box) -> int:
-    return max(abs(a - b) for a, b in zip(first, second, strict=True))
+def _differ(first: Scope, second: Scope, pixels: float, share: float) -> bool:
+    distance = max(abs(a - b) for a, b in zip(first.box, second.box, strict=True))
+    areas = [cv2.contourArea(scope.corners) for scope in (first, second)]
+    return distance > pixels or abs(areas[0] - areas[1]) > share * max(areas)
+
+
+def model_input(frame: Image, scope: Scope, size: Size) -> Image:
+    """The scope's box at the model's size, black wherever it is not the scope's picture."""
+    picture = fit_to_input(scope.box.crop(frame), size)
+    return scope.cleared(picture.copy()) if scope.hides else picture
 
 
 def fit_to_input(picture: Image, size: Size) -> Image:

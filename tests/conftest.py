@@ -28,8 +28,10 @@ def cli():
     """Run a command in this process and check its exit status."""
 
     def run(*arguments, status=0):
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         result = CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
         assert result.exit_code == status, result.output
         return result
 
@@ -40,8 +42,8 @@ def cli():
 def refusal(cli):
     """Run a command that must fail with exactly one line, and return the line."""
 
-    def run(*arguments):
-        (line,) = cli(*arguments, status=1).stderr.splitlines()
+    def run(*arguments, status=1):
+        (line,) = cli(*arguments, status=status).stderr.splitlines()
         assert line.startswith("error: ")
         return line
 

@@ -54,7 +54,7 @@ def test_the_main_job_runs_on_the_base_install(installed):
     command, folder = installed
     ended = command("segment", "--demo", "--end", "0.2", "--masks", "masks", "-o", "out.mp4")
     assert ended.returncode == 0, ended.stderr
-    assert len(list((folder / "masks").iterdir())) == 5
+    assert len(list(folder.glob("masks/*.png"))) == 5
     assert (folder / "site/bin/robustsurg-segment").exists()
 
 

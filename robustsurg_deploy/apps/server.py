@@ -18,7 +18,6 @@ from robustsurg_deploy.errors import RobustSurgError, one_line
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.server.routes import build_routes
 from robustsurg_deploy.server.visits import Visits
-from robustsurg_deploy.video.frame import title_of
 from robustsurg_deploy.video.sources import open_source
 
 HERE = Path(__file__).parent
@@ -35,7 +34,7 @@ def create_app(
     password: str | None = None,
     max_upload_mb: int = MAX_UPLOAD_MB,
 ) -> FastAPI:
-    source_name = None if source is None else title_of(open_source(source))
+    source_name = None if source is None else open_source(source).name
     visits = Visits(segmenter)
 
     @contextlib.asynccontextmanager

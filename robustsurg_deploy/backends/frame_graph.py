@@ -8,7 +8,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from robustsurg_deploy.arrays import Array, Image, Size
-from robustsurg_deploy.backends.model_file import ModelFile
+from robustsurg_deploy.backends.model_file import ModelFile, copy_of
 from robustsurg_deploy.framing import Box
 
 
@@ -33,23 +33,25 @@ def grid_parts(size: Size) -> tuple[Array, Array]:
 def graph_for(model: ModelFile, inputs: dict[str, Array]) -> bytes:
     """The model with fixed shapes, for `image` or for the inputs of `frame_inputs`."""
     if "image" in inputs:
-        graph = with_batch(model.content, len(inputs["image"]))
+        graph = with_batch(model.proto, len(inputs["image"]))
     else:
         frame_size = inputs["frame"].shape[1:3]
-        graph = with_whole_frame(model.content, model.description.input_size, frame_size)
+        graph = with_whole_frame(model.proto, model.description.input_size, frame_size)
     return graph.SerializeToString(deterministic=True)
 
 
-def with_batch(content: bytes, batch: int) -> onnx.ModelProto:
-    model = onnx.load_from_string(content)
+def with_batch(original: onnx.ModelProto, batch: int) -> onnx.ModelProto:
+    model = copy_of(original)
     for value in *model.graph.input, *model.graph.output:
         value.type.tensor_type.shape.dim[0].dim_value = batch
     del model.graph.value_info[:]
     return model
 
 
-def with_whole_frame(content: bytes, input_size: Size, frame_size: Size) -> onnx.ModelProto:
-    model = with_batch(content, 1)
+def with_whole_frame(
+    original: onnx.ModelProto, input_size: Size, frame_size: Size
+) -> onnx.ModelProto:
+    model = with_batch(original, 1)
     graph, nodes = model.graph, list[onnx.NodeProto]()
 
     def add(operator: str, *inputs: str | Array, output: str = "", **attributes: object) -> str:

@@ -1,13 +1,10 @@
 """Names for the machine that runs a model."""
 
 import functools
-import os
 import platform
 from pathlib import Path
 
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+from robustsurg_deploy.cores import usable_cores
 
 
 @functools.cache

@@ -10,9 +10,10 @@ from typing import Any
 import onnxruntime
 
 from robustsurg_deploy.arrays import Image
-from robustsurg_deploy.backends.hardware import cpu_name, usable_cores
+from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
+from robustsurg_deploy.cores import Cores, usable_cores
 from robustsurg_deploy.errors import BackendError
 
 CPU = "CPUExecutionProvider"
@@ -27,10 +28,10 @@ def refuse_clashing_wheels() -> None:
         )
 
 
-def session_options() -> Any:
+def session_options(threads: int = 0) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    options.intra_op_num_threads = usable_cores()
+    options.intra_op_num_threads = threads or usable_cores()
     # Idle threads would otherwise spin on the cores that decoding and encoding need.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return options
@@ -52,11 +53,12 @@ def profile_operators(content: bytes, provider: str, images: Image) -> dict[str,
 
 
 class OnnxRuntimeBackend:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, model: ModelFile, cores: Cores) -> None:
         refuse_clashing_wheels()
-        model = ModelFile.read(path)
-        self._path, self.description = path, model.description
-        self._session = onnxruntime.InferenceSession(model.content, session_options(), [CPU])
+        self._model, self.description = model, model.description
+        self._session = onnxruntime.InferenceSession(
+            model.content, session_options(cores.count), [CPU]
+        )
         self._names = model.output_names
         # The CPU provider widens FP16 convolutions to FP32.
         precision = "int8" if model.description.precision == "int8" else "fp32"
@@ -66,4 +68,4 @@ class OnnxRuntimeBackend:
         return dict(zip(self._names, self._session.run(None, {"image": images}), strict=True))
 
     def profile(self, images: Image) -> dict[str, float]:
-        return profile_operators(self._path.read_bytes(), CPU, images)
+        return profile_operators(self._model.content, CPU, images)

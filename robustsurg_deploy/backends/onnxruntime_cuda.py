@@ -1,7 +1,5 @@
 """onnxruntime's CUDA provider. Tested against a stand-in only; never run on a GPU."""
 
-from pathlib import Path
-
 import numpy as np
 import onnxruntime
 
@@ -12,6 +10,7 @@ from robustsurg_deploy.backends.frame_graph import graph_for
 from robustsurg_deploy.backends.gpu import GpuBackend, Inputs
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
+from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.errors import BackendError, install_hint
 
 CUDA = "CUDAExecutionProvider"
@@ -55,7 +54,7 @@ class BoundProgram:
 
 
 class CudaBackend(GpuBackend):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, model: ModelFile, cores: Cores) -> None:
         super().__init__()
         gpu = gpu_name()
         onnxruntime_cpu.refuse_clashing_wheels()
@@ -64,7 +63,7 @@ class CudaBackend(GpuBackend):
                 f"this onnxruntime has no CUDA; uninstall it and {install_hint('gpu')}"
             )
         onnxruntime.preload_dlls()
-        self._model = ModelFile.read(path)
+        self._model = model
         self.description = self._model.description
         # This provider has no INT8 convolutions: it rounds as the file says, then uses floats.
         precision = "fp16" if self.description.precision == "fp16" else "fp32"

@@ -1,9 +1,9 @@
 """OpenVINO on the CPU."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
+import onnx
 import openvino
 
 from robustsurg_deploy.arrays import Image
@@ -11,6 +11,7 @@ from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
 from robustsurg_deploy.backends.unsigned import with_unsigned_activations
+from robustsurg_deploy.cores import Cores
 
 SETTINGS = {
     "PERFORMANCE_HINT": "LATENCY",
@@ -19,18 +20,18 @@ SETTINGS = {
 }
 
 
-def compile_for_cpu(content: bytes, **settings: object) -> Any:
+def compile_for_cpu(model: onnx.ModelProto, **settings: object) -> Any:
     core = openvino.Core()
     return core.compile_model(
-        core.read_model(with_unsigned_activations(content)), "CPU", SETTINGS | settings
+        core.read_model(with_unsigned_activations(model)), "CPU", SETTINGS | settings
     )
 
 
 class OpenVinoBackend:
-    def __init__(self, path: Path) -> None:
-        model = ModelFile.read(path)
-        self._path, self.description = path, model.description
-        compiled = compile_for_cpu(model.content)
+    def __init__(self, model: ModelFile, cores: Cores) -> None:
+        self._model, self.description = model, model.description
+        self._settings = {"INFERENCE_NUM_THREADS": cores.count} if cores.limit else {}
+        compiled = compile_for_cpu(model.proto, **self._settings)
         self._request = compiled.create_infer_request()
         self._names = model.output_names
         version = openvino.__version__.partition("-")[0]
@@ -40,7 +41,9 @@ class OpenVinoBackend:
         return dict(zip(self._names, self._request.infer([images]).to_tuple(), strict=True))
 
     def profile(self, images: Image) -> dict[str, float]:
-        request = compile_for_cpu(self._path.read_bytes(), PERF_COUNT=True).create_infer_request()
+        request = compile_for_cpu(
+            self._model.proto, PERF_COUNT=True, **self._settings
+        ).create_infer_request()
         for _ in range(10):  # the counters hold the mean of all runs
             request.infer([images])
         totals: Counter[str] = Counter()

@@ -1,14 +1,17 @@
 """Load a back end by name, or the fastest that works."""
 
+import functools
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from robustsurg_deploy.backends.model_file import read_description
+from robustsurg_deploy.backends.model_file import ModelFile, read_description
 from robustsurg_deploy.backends.protocol import Backend
+from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.description import Task
 from robustsurg_deploy.errors import (
     BackendError,
@@ -16,6 +19,7 @@ from robustsurg_deploy.errors import (
     MissingExtraError,
     NoGpuError,
     RobustSurgError,
+    SettingError,
     one_line,
     require_extra,
 )
@@ -56,27 +60,31 @@ COMMAND_FOR = {"segmentation": "robustsurg-segment", "classification": "robustsu
 def locate(model: str | Path, backend: str) -> Path:
     """The file that a back end would run for this model."""
     if backend != "auto" and backend not in BACKENDS:
-        raise InputError(f"unknown back end '{backend}'; choose auto, {', '.join(BACKENDS)}")
+        raise SettingError(f"unknown back end '{backend}'; choose auto, {', '.join(BACKENDS)}")
     return resolve_model(model, backend != "auto" and BACKENDS[backend].takes_checkpoint)
 
 
-def load_backend(model: str | Path, name: str = "auto", task: Task | None = None) -> Backend:
+def load_backend(
+    model: str | Path, name: str = "auto", task: Task | None = None, cores: Cores | None = None
+) -> Backend:
     """A back end named here runs or raises; only "auto" moves on to another."""
     path = locate(model, name)
-    actual = read_description(path).task
+    stored = path if is_checkpoint(path) else ModelFile.read(path)
+    actual = (read_description(stored) if isinstance(stored, Path) else stored.description).task
     if task not in (None, actual):
         raise InputError(
             f"{model}: is a {actual} model, not a {task} one; use {COMMAND_FOR[actual]}"
         )
-    return _load_fastest(path) if name == "auto" else _load(name, path)
+    load = functools.partial(_load, path, stored, cores or Cores())
+    return _load_fastest(path, load) if name == "auto" else load(name)
 
 
-def _load_fastest(path: Path) -> Backend:
+def _load_fastest(path: Path, load: Callable[[str], Backend]) -> Backend:
     failure: RobustSurgError | None = None
     for name, entry in BACKENDS.items():
         if entry.takes_checkpoint == is_checkpoint(path):
             try:
-                return _load(name, path)
+                return load(name)
             except (MissingExtraError, NoGpuError) as error:
                 failure = failure if entry.on_gpu else failure or error
             except BackendError as error:
@@ -85,7 +93,7 @@ def _load_fastest(path: Path) -> Backend:
     raise failure or BackendError(f"{path}: no back end can run it")
 
 
-def _load(name: str, path: Path) -> Backend:
+def _load(path: Path, stored: Path | ModelFile, cores: Cores, name: str) -> Backend:
     entry = BACKENDS[name]
     if entry.takes_checkpoint and not is_checkpoint(path):
         raise InputError(f"{path}: the {name} back end takes a checkpoint, and this is not one")
@@ -94,7 +102,7 @@ def _load(name: str, path: Path) -> Backend:
     require_extra(entry.extra, f"The {name} back end", entry.needs)
     try:
         module = import_module(f"{__package__}.{entry.module}")
-        backend: Backend = getattr(module, entry.class_name)(path)
+        backend: Backend = getattr(module, entry.class_name)(stored, cores)
         # Some faults only show once a frame runs.
         backend.infer(np.zeros((1, *backend.description.input_size, 3), np.uint8))
     except RobustSurgError:

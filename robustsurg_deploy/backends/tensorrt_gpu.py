@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from robustsurg_deploy.backends.gpu import GpuBackend, Inputs
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
 from robustsurg_deploy.backends.tensorrt_cache import EngineCache
+from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.errors import BackendError, install_hint
 
 OLDEST, TOO_NEW = (10, 12), (12, 0)
@@ -78,12 +78,12 @@ class EngineProgram:
 
 
 class TensorRtBackend(GpuBackend):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, model: ModelFile, cores: Cores) -> None:
         super().__init__()
         gpu, version = gpu_name(), trt.__version__
         if not OLDEST <= tuple(map(int, version.split(".")[:2])) < TOO_NEW:
             raise BackendError(f"TensorRT {version} is not 10.12 to 11: {install_hint('gpu')}")
-        self._model = ModelFile.read(path)
+        self._model = model
         self.description = self._model.description
         self._logger = trt.Logger(trt.Logger.WARNING)
         self._runtime, self._cache = trt.Runtime(self._logger), EngineCache(version, gpu)

@@ -12,6 +12,7 @@ from robustsurg_deploy.arrays import Image, Size
 from robustsurg_deploy.backends.gpu import GpuBackend, Inputs
 from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
 from robustsurg_deploy.backends.torch_eager import profile_torch
+from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.errors import NoGpuError
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.models.folding import DifeForm, FoldedNetwork
@@ -72,7 +73,7 @@ class CapturedProgram:
 
 
 class TorchCudaBackend(GpuBackend):
-    def __init__(self, path: Path, form: DifeForm = "square") -> None:
+    def __init__(self, path: Path, cores: Cores | None = None, form: DifeForm = "square") -> None:
         super().__init__()
         if not torch.cuda.is_available():
             raise NoGpuError(

@@ -8,6 +8,7 @@ import torch
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
+from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 
 
@@ -23,7 +24,9 @@ def profile_torch(run: Callable[[], object], on_gpu: bool) -> dict[str, float]:
 
 
 class TorchBackend:
-    def __init__(self, path: Path, device: str = "cpu") -> None:
+    def __init__(self, path: Path, cores: Cores | None = None, device: str = "cpu") -> None:
+        if cores and cores.limit:
+            torch.set_num_threads(cores.count)
         network, self.description = load_checkpoint(path)
         self._network, self._device = network.to(device), device
         hardware = cpu_name() if device == "cpu" else torch.cuda.get_device_name()

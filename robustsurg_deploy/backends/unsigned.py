@@ -2,15 +2,17 @@
 
 import onnx
 
+from robustsurg_deploy.backends.model_file import copy_of
+
 KEEP_SIGN = {"Concat", "Expand", "MaxPool", "Resize", "QuantizeLinear", "DequantizeLinear"}
 
 
-def with_unsigned_activations(content: bytes) -> bytes:
+def with_unsigned_activations(original: onnx.ModelProto) -> bytes:
     """Store activations that cannot be negative as uint8, at the scale that the file gives.
 
     The file keeps them signed, as TensorRT requires. Only values that would have clipped change.
     """
-    model = onnx.load_from_string(content)
+    model = copy_of(original)
     constants = {tensor.name: tensor for tensor in model.graph.initializer}
     never_negative: set[str] = set()
     for node in model.graph.node:

@@ -2,7 +2,6 @@
 
 import functools
 import re
-import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,11 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from robustsurg_deploy.arrays import Size
+from robustsurg_deploy.cli.launch import INTERRUPTED, catch_signals
 from robustsurg_deploy.console import say, show_warnings
 from robustsurg_deploy.description import MAX_INPUT_SIDE
-from robustsurg_deploy.errors import InputError, RobustSurgError, one_line
-
-INTERRUPTED = 130
+from robustsurg_deploy.errors import InputError, RobustSurgError, SettingError, one_line
 
 Model = Annotated[str, typer.Option(help="A model file, a checkpoint, or a bundled model's name.")]
 BackendName = Annotated[
@@ -23,6 +21,7 @@ BackendName = Annotated[
 Framing = Annotated[
     bool | None, typer.Option(help="Crop away black borders. Default: as the model was trained.")
 ]
+Threads = Annotated[int | None, typer.Option(help="Use at most this many cores. Default: all.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier outputs.")]
 Classes = Annotated[
     str | None, typer.Option(help="The data's class file, or a built-in one's name.")
@@ -47,13 +46,13 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**options: Any) -> None:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        show_warnings()
         try:
+            catch_signals()
+            show_warnings()
             command(**options)
         except (RobustSurgError, OSError) as error:
             say(f"error: {one_line(error)}")
-            raise typer.Exit(1) from None
+            raise typer.Exit(2 if isinstance(error, SettingError) else 1) from None
         except KeyboardInterrupt:
             say("Interrupted")
             raise typer.Exit(INTERRUPTED) from None
@@ -75,14 +74,16 @@ def refuse_existing(path: Path | None, overwrite: bool) -> None:
 def parse_size(text: str) -> Size:
     match = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text)
     if not match or not all(32 <= int(side) <= MAX_INPUT_SIDE for side in match.groups()):
-        raise InputError(f"--size {text}: expected HEIGHTxWIDTH, each from 32 to {MAX_INPUT_SIDE}")
+        raise SettingError(
+            f"--size {text}: expected HEIGHTxWIDTH, each from 32 to {MAX_INPUT_SIDE}"
+        )
     return int(match[1]), int(match[2])
 
 
 def parse_time(text: str) -> float:
     """Seconds from "90", "1:30" or "0:01:30.5"."""
     if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text.strip()):
-        raise InputError(f"'{text}' is not a time; give seconds, or H:MM:SS")
+        raise SettingError(f"'{text}' is not a time; give seconds, or H:MM:SS")
     return sum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
 
 

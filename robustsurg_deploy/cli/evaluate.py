@@ -29,7 +29,8 @@ def evaluate(
     from robustsurg_deploy.data.datasets import open_dataset
     from robustsurg_deploy.evaluation.comparison import evaluate_all
     from robustsurg_deploy.evaluation.tables import print_comparison, print_summary
-    from robustsurg_deploy.files import read_image, write_json
+    from robustsurg_deploy.files import write_json
+    from robustsurg_deploy.pictures import read_image
     from robustsurg_deploy.runtime.segmenter import Segmenter
 
     if report or len(model or ()) > 1:

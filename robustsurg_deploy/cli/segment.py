@@ -9,11 +9,12 @@ from robustsurg_deploy.cli.common import (
     Framing,
     Model,
     Overwrite,
+    Threads,
     as_program,
     parse_list,
 )
 from robustsurg_deploy.cli.common import parse_time as seconds
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.errors import SettingError
 
 
 def segment(
@@ -24,10 +25,13 @@ def segment(
     out: Annotated[
         Path | None, Option("--out", "-o", help="The overlay; a folder for several inputs.")
     ] = None,
-    masks: Annotated[Path | None, Option(help="A folder for one PNG mask a frame.")] = None,
+    masks: Annotated[
+        Path | None, Option(help="A folder for one PNG mask a frame, or NAME.mkv for one file.")
+    ] = None,
     report: Annotated[Path | None, Option(help="A folder for CSV, JSON and HTML.")] = None,
     model: Model = "lite",
     backend: BackendName = "auto",
+    threads: Threads = None,
     demo: Annotated[bool, Option("--demo", help="Run on a synthetic clip.")] = False,
     overwrite: Overwrite = False,
     start: Annotated[str, Option(help="Seconds, or H:MM:SS.")] = "0",
@@ -35,7 +39,9 @@ def segment(
     fps: Annotated[float | None, Option(help="Take at most this many frames a second.")] = None,
     smooth: Annotated[bool, Option(help="Steady the masks over time.")] = True,
     framing: Framing = None,
-    classes: Annotated[str | None, Option(help="What to draw, as in liver,hook; or all.")] = None,
+    classes: Annotated[
+        str | None, Option(help="What to draw: instruments, anatomy, all, or class names.")
+    ] = None,
     opacity: Annotated[float, Option(help="Of the colours, 0 to 1.")] = 0.35,
     outlines: Annotated[bool, Option(help="Draw each region's edge.")] = True,
     legend: Annotated[bool, Option(help="Draw the legend.")] = True,
@@ -53,16 +59,15 @@ def segment(
     """Outline organs and instruments in recordings or a live feed."""
     from robustsurg_deploy.cli import segment_runs as runs
     from robustsurg_deploy.drawing.overlay import OverlayStyle
-    from robustsurg_deploy.jobs.archive import Batch, ModelChoice, videos_in
+    from robustsurg_deploy.jobs.archive import Batch, ModelChoice
     from robustsurg_deploy.jobs.job import Outputs, Settings
     from robustsurg_deploy.video.feeds import Patience
     from robustsurg_deploy.video.frame import Span
     from robustsurg_deploy.video.live import at_own_pace
     from robustsurg_deploy.video.phantom import LABEL, PhantomSource
-    from robustsurg_deploy.video.sources import open_source
 
     if demo == bool(inputs):
-        raise InputError("give a video to segment, or --demo")
+        raise SettingError("give a video to segment, or --demo")
     style = OverlayStyle(
         classes=tuple(parse_list(classes)) or None,
         opacity=opacity,
@@ -74,16 +79,15 @@ def segment(
         caption=LABEL if demo else None,
     )
     span = Span(seconds(start), None if end is None else seconds(end), fps)
-    choice, outputs = ModelChoice(model, backend, framing), Outputs(out, masks, report, overwrite)
+    choice, outputs = (
+        ModelChoice(model, backend, framing, threads),
+        Outputs(out, masks, report, overwrite),
+    )
     batch = Batch(choice, outputs, Settings(style, span, smooth, keep_audio))
     if not inputs:
         runs.run_one(at_own_pace(PhantomSource(span)) if live else PhantomSource(span), batch)
-    elif len(inputs) == 1 and not ray and not videos_in(Path(inputs[0])):
-        runs.run_one(open_source(inputs[0], span, live, Patience(timeout, reconnect)), batch)
-    elif live:
-        raise InputError("--live takes one input")
     else:
-        runs.run_many(inputs, batch, ray)
+        runs.run_inputs(inputs, batch, live, Patience(timeout, reconnect), ray)
 
 
 main = as_program(segment)

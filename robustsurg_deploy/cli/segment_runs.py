@@ -6,17 +6,25 @@ from dataclasses import astuple, replace
 from pathlib import Path
 
 from robustsurg_deploy.console import print_table, progress_bar, say
-from robustsurg_deploy.drawing.overlay import shown_class_ids
-from robustsurg_deploy.errors import InputError, RobustSurgError, require_extra
-from robustsurg_deploy.files import IMAGE_SUFFIXES
+from robustsurg_deploy.cores import Cores
+from robustsurg_deploy.drawing.overlay import Overlay
+from robustsurg_deploy.errors import InputError, RobustSurgError, SettingError, require_extra
 from robustsurg_deploy.jobs import archive
-from robustsurg_deploy.jobs.archive import Batch
+from robustsurg_deploy.jobs.archive import Batch, Row
 from robustsurg_deploy.jobs.job import Outputs, run_job
+from robustsurg_deploy.jobs.recordings import Contents, list_inputs
+from robustsurg_deploy.jobs.sinks import is_mask_video
+from robustsurg_deploy.pictures import IMAGE_SUFFIXES, count_pages
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.video.frame import Source, title_of
+from robustsurg_deploy.stopping import Stop
+from robustsurg_deploy.video.feeds import Patience
+from robustsurg_deploy.video.frame import Source
 from robustsurg_deploy.video.phantom import LABEL
+from robustsurg_deploy.video.sources import open_source
 from robustsurg_deploy.video.writer import CONTAINERS
 from robustsurg_deploy.weights import BUNDLED
+
+DEFAULT_FOLDER = Path("overlays")
 
 
 def _default_overlay(source: Source) -> Path:
@@ -24,7 +32,36 @@ def _default_overlay(source: Source) -> Path:
         stem = "demo" if source.name == LABEL else re.sub(r"\W+", "_", source.name).strip("_")
         return Path(f"{stem}_overlay.mp4")
     path = source.path.absolute()
-    return Path(f"{path.stem}_overlay{'.png' if path.suffix.lower() in IMAGE_SUFFIXES else '.mp4'}")
+    is_still = path.suffix.lower() in IMAGE_SUFFIXES and count_pages(path) == 1
+    return Path(f"{path.stem}_overlay{'.png' if is_still else '.mp4'}")
+
+
+def run_inputs(
+    inputs: Sequence[str], batch: Batch, live: bool, patience: Patience, ray_address: str | None
+) -> None:
+    """One recording goes to the outputs as they are named; several go into them as folders."""
+    span, folders, cores = batch.settings.span, batch.folders, Cores(batch.choice.threads)
+    if len(inputs) == 1 and not ray_address and not Path(inputs[0]).is_dir():
+        return run_one(open_source(inputs[0], span, live, patience, cores), batch)
+    if any("://" in text for text in inputs):
+        raise InputError("a URL cannot be part of a batch; give it as the only input")
+    paths = [path for path in (folders.overlay, folders.masks, folders.report) if path]
+    contents = list_inputs(inputs, paths or [DEFAULT_FOLDER])
+    names_a_file = bool(folders.overlay and folders.overlay.suffix.lower() in CONTAINERS)
+    names_a_file |= bool(folders.masks and is_mask_video(folders.masks))
+    first, *others = contents.recordings
+    if (
+        len(inputs) == 1
+        and not (ray_address or others)
+        and (first.is_dir() or names_a_file or live)
+    ):
+        source = open_source(Path(inputs[0]) if first.is_dir() else first, span, live, cores=cores)
+        for path, why in contents.left_out.items():
+            source.omissions.note(f"left out {'' if path.is_dir() else f'{path.name}: '}{why}")
+        return run_one(source, batch)
+    if live:
+        raise SettingError("--live takes one input")
+    run_many(contents, batch, ray_address)
 
 
 def run_one(source: Source, batch: Batch) -> None:
@@ -32,8 +69,9 @@ def run_one(source: Source, batch: Batch) -> None:
     if not (outputs.overlay or outputs.masks or outputs.report):
         outputs = replace(outputs, overlay=_default_overlay(source))
     segmenter = Segmenter(*astuple(batch.choice))
-    with progress_bar(title_of(source), "frames", source.frame_count) as advance:
-        outcome = run_job(segmenter, source, outputs, batch.settings, lambda result: advance(1))
+    stop = Stop()
+    with progress_bar(source.name, "frames", source.frame_count) as advance:
+        outcome = run_job(segmenter, source, outputs, batch.settings, lambda _: advance(1), stop)
     dropped = f", {outcome.dropped} dropped" if source.is_live else ""
     rate = outcome.frames / outcome.seconds
     say(f"{outcome.frames} frames{dropped}, {rate:.1f} a second, with {segmenter.backend}")
@@ -44,22 +82,26 @@ def run_one(source: Source, batch: Batch) -> None:
     say(f"Wrote {'partial ' * bool(outcome.partial)}{', '.join(map(str, outcome.paths))}")
     if outcome.stopped_by:
         raise outcome.stopped_by
+    if stop.is_set() and not source.is_live:  # it came while the finished outputs were closed
+        raise KeyboardInterrupt
 
 
-def run_many(inputs: Sequence[str], batch: Batch, ray_address: str | None) -> None:
+def run_many(contents: Contents, batch: Batch, ray_address: str | None) -> None:
     overlay, masks, report, overwrite = astuple(batch.folders)
     if overlay and overlay.suffix.lower() in CONTAINERS:
         raise InputError(f"{overlay}: with several inputs or --ray, -o names a folder")
-    overlay = overlay or (None if masks or report else Path("overlays"))
+    overlay = overlay or (None if masks or report else DEFAULT_FOLDER)
+    if mask_videos := bool(masks and is_mask_video(masks)):
+        masks = masks.with_suffix("")
     # Absolute paths, since workers on a cluster start elsewhere.
     overlay, masks, report = (path and path.resolve() for path in (overlay, masks, report))
     model = batch.choice.model
     choice = replace(batch.choice, model=model if model in BUNDLED else str(Path(model).resolve()))
-    batch = Batch(choice, Outputs(overlay, masks, report, overwrite), batch.settings)
-    recordings = archive.list_recordings(inputs)
+    batch = Batch(choice, Outputs(overlay, masks, report, overwrite), batch.settings, mask_videos)
+    recordings = contents.recordings
     # Faults of the model or the settings would fail every file, so they stop the run here.
     checked = replace(choice, backend="auto") if ray_address else choice
-    shown_class_ids(archive.load_once(checked)[0].description, batch.settings.style.classes)
+    Overlay(archive.load_once(checked)[0].description, batch.settings.style)
     if ray_address:
         require_extra("cluster", "--ray")
         from robustsurg_deploy.jobs.cluster import process_on_cluster
@@ -67,14 +109,15 @@ def run_many(inputs: Sequence[str], batch: Batch, ray_address: str | None) -> No
         finishing = process_on_cluster(recordings, batch, ray_address)
     else:
         finishing = (archive.process_recording(recording, batch) for recording in recordings)
-    rows = []
+    rows = list[Row]()
+    left_out = [Row(str(path), "left out", note=why) for path, why in contents.left_out.items()]
     with progress_bar("archive", "files", len(recordings)) as advance:
         advance(0)
         for row in finishing:
             rows.append(row)
-            archive.write_summary(batch.root / "summary.csv", rows)
+            archive.write_summary(batch.root / "summary.csv", rows + left_out)
             advance(1)
     header = ["input", "status", "frames", "unfamiliar", "seconds", "outputs", "note"]
-    print_table(str(batch.root / "summary.csv"), header, map(astuple, rows))
+    print_table(str(batch.root / "summary.csv"), header, map(astuple, rows + left_out))
     if unfinished := sum(row.status in ("failed", "partial") for row in rows):
         raise RobustSurgError(f"{unfinished} of {len(rows)} recordings are not finished")

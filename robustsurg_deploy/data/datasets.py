@@ -8,7 +8,8 @@ from pathlib import Path
 from robustsurg_deploy.arrays import Image, Mask
 from robustsurg_deploy.data.labels import LabelSet, built_in_names, load_label_set
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import IMAGE_SUFFIXES, find_files, read_image
+from robustsurg_deploy.files import find_files
+from robustsurg_deploy.pictures import IMAGE_SUFFIXES, read_image
 
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val"}
 SPLITS |= {"validation": "val", "test": "test", "testing": "test"}

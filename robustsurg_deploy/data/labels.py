@@ -10,7 +10,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_
 from robustsurg_deploy.arrays import IGNORE, Array, Mask
 from robustsurg_deploy.description import Byte, Strict
 from robustsurg_deploy.errors import InputError, explain_invalid
-from robustsurg_deploy.files import open_picture, read_yaml
+from robustsurg_deploy.files import read_yaml
+from robustsurg_deploy.pictures import open_picture
 from robustsurg_deploy.vocabulary import Role, role_by_name
 
 BUILT_IN = Path(__file__).parent / "label_sets"

@@ -17,7 +17,8 @@ from pydantic import ValidationError
 from robustsurg_deploy.arrays import Mask, Size
 from robustsurg_deploy.description import Strict
 from robustsurg_deploy.errors import InputError, one_line
-from robustsurg_deploy.files import read_image, replacing
+from robustsurg_deploy.files import replacing
+from robustsurg_deploy.pictures import read_image
 
 INDEX = "labels.json"
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from robustsurg_deploy.data.datasets import SPLITS
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import IMAGE_SUFFIXES, find_files
+from robustsurg_deploy.files import find_files
+from robustsurg_deploy.pictures import IMAGE_SUFFIXES
 
 CAMELYON_COLUMNS = ("patient", "node", "x_coord", "y_coord", "tumor", "center", "split")
 CAMELYON_LABELS = {0: "normal", 1: "tumour"}
@@ -47,13 +48,13 @@ def label_ids(patches: Sequence[Patch], names: Sequence[str]) -> list[int]:
 def _camelyon(root: Path) -> list[Patch]:
     table, patches = root / "metadata.csv", []
     with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = csv.reader(file)
+        delimiter = max(",;\t", key=file.readline().count)
+        file.seek(0)
+        rows = csv.reader(file, delimiter=delimiter)
         header = [name.strip().lower() for name in next(rows, [])]
         for column in CAMELYON_COLUMNS:
             if header.count(column) != 1:
-                raise InputError(
-                    f"{table}: its first line must name one column '{column}', between commas"
-                )
+                raise InputError(f"{table}: its first line must name one column '{column}'")
         for row in rows:
             if any(cell.strip() for cell in row):
                 cells = dict(zip(header, row, strict=False))

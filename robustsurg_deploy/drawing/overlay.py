@@ -9,7 +9,7 @@ import numpy as np
 from robustsurg_deploy.arrays import Image, Mask
 from robustsurg_deploy.description import ModelDescription
 from robustsurg_deploy.drawing import captions
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.errors import InputError, SettingError
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.vocabulary import plain
 
@@ -32,7 +32,7 @@ class OverlayStyle:
     def __post_init__(self) -> None:
         for name in "opacity", "min_confidence":
             if not 0 <= getattr(self, name) <= 1:
-                raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}")
+                raise SettingError(f"{name} must be from 0 to 1, not {getattr(self, name)}")
 
 
 def shown_class_ids(description: ModelDescription, wanted: Sequence[str] | None) -> list[int]:
@@ -57,6 +57,10 @@ def shown_class_ids(description: ModelDescription, wanted: Sequence[str] | None)
 class Overlay:
     def __init__(self, description: ModelDescription, style: OverlayStyle | None = None) -> None:
         self.style = style = style or OverlayStyle()
+        if style.blank_unfamiliar and not description.familiarity:
+            raise InputError(
+                f"{description.name} has no familiarity tests, so it can blank nothing"
+            )
         self.class_ids = shown_class_ids(description, style.classes)
         shown = [description.classes[index] for index in self.class_ids]
         self._legend = tuple((captions.class_title(info), info.colour) for info in shown)

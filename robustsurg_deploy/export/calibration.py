@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 
 from robustsurg_deploy.arrays import Array, Image
+from robustsurg_deploy.backends.model_file import copy_of
 from robustsurg_deploy.backends.openvino_cpu import compile_for_cpu
 
 SAMPLES_PER_TENSOR = 400_000
@@ -14,11 +15,10 @@ SAMPLES_PER_TENSOR = 400_000
 def activation_scales(
     model: onnx.ModelProto, tensors: Sequence[str], frames: Sequence[Image]
 ) -> dict[str, float]:
-    probe = onnx.ModelProto()
-    probe.CopyFrom(model)
+    probe = copy_of(model)
     del probe.graph.output[:]
     probe.graph.output.extend(onnx.helper.make_empty_tensor_value_info(name) for name in tensors)
-    request = compile_for_cpu(probe.SerializeToString()).create_infer_request()
+    request = compile_for_cpu(probe).create_infer_request()
     random = np.random.default_rng(0)
     samples: dict[str, list[Array]] = {name: [] for name in tensors}
     for frame in frames:

@@ -7,8 +7,9 @@ import numpy as np
 from robustsurg_deploy.arrays import Image, Size
 from robustsurg_deploy.data.datasets import training_images
 from robustsurg_deploy.description import ModelDescription
-from robustsurg_deploy.files import read_image
-from robustsurg_deploy.framing import find_picture, fit_to_input
+from robustsurg_deploy.framing import model_input
+from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.scope import Box, Scope, find_scope
 from robustsurg_deploy.video.phantom import Phantom
 
 MAX_REAL_FRAMES = 160
@@ -16,8 +17,8 @@ MAX_REAL_PIXELS = 16_000_000  # fewer frames for a large input, to keep an expor
 
 
 def as_input(frame: Image, description: ModelDescription) -> Image:
-    picture = find_picture(frame).crop(frame) if description.framing else frame
-    return fit_to_input(picture, description.input_size)
+    scope = find_scope(frame) if description.framing else Scope(Box.whole(frame))
+    return model_input(frame, scope, description.input_size)
 
 
 def extreme_frames(size: Size) -> dict[str, Image]:

@@ -6,13 +6,14 @@ from pathlib import Path
 import onnx
 
 from robustsurg_deploy.arrays import Image, Size
+from robustsurg_deploy.backends.model_file import describe_model
 from robustsurg_deploy.backends.registry import load_backend
-from robustsurg_deploy.description import METADATA_KEY, ModelDescription, Precision
+from robustsurg_deploy.description import ModelDescription, Precision
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
 from robustsurg_deploy.export.graph import trace_to_onnx
 from robustsurg_deploy.export.quantisation import quantise
-from robustsurg_deploy.export.verification import Agreement, VerificationError, verify
+from robustsurg_deploy.export.verification import Agreement, ExtremeFrameError, verify
 from robustsurg_deploy.files import replacing
 from robustsurg_deploy.models.checkpoint import Network, load_checkpoint
 from robustsurg_deploy.models.folding import DEFAULT_FORM, DifeForm, FoldedNetwork
@@ -33,7 +34,7 @@ def build_model_file(
         model = quantise(model, calibration)
     parameters, gmac = folded.count_work(description.input_size)
     description = description.changed(parameters=parameters, gmac=round(gmac, 3))
-    onnx.helper.set_model_props(model, {METADATA_KEY: description.model_dump_json()})
+    describe_model(model, description)
     onnx.checker.check_model(model, full_check=True)
     return model
 
@@ -66,7 +67,7 @@ def export_model(
 
     try:
         return write(DEFAULT_FORM)
-    except VerificationError:
+    except ExtremeFrameError:
         if precision == "int8":  # its own rounding is far coarser
             raise
         # On a flat frame a one-pass variance is mostly rounding, which some weights amplify.

@@ -5,34 +5,25 @@ import functools
 import hashlib
 import json
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from robustsurg_deploy.errors import InputError, one_line
-from robustsurg_deploy.files import (
-    IMAGE_SUFFIXES,
-    as_cell,
-    find_files,
-    replacing,
-    sha256_of,
-    write_json,
-)
+from robustsurg_deploy.errors import InputError, without_folders
+from robustsurg_deploy.files import as_cell, replacing, sha256_of, write_json
 from robustsurg_deploy.jobs.job import Outputs, Settings, run_job
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.video.file_source import VIDEO_SUFFIXES
+from robustsurg_deploy.stopping import Stop
 from robustsurg_deploy.video.sources import open_source
 
 RECORD_VERSION = 1
-OUR_OVERLAY = re.compile(r".*-[0-9a-f]{8}_overlay(\.partial)?\.mp4")
 
 
 @dataclass(frozen=True)
 class Row:
     input: str
-    status: Literal["done", "skipped", "partial", "failed"]
+    status: Literal["done", "skipped", "partial", "failed", "left out"]
     frames: int = 0
     unfamiliar: int = 0
     seconds: float = 0.0
@@ -45,6 +36,7 @@ class ModelChoice:
     model: str
     backend: str = "auto"
     framing: bool | None = None
+    threads: int | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +46,7 @@ class Batch:
     choice: ModelChoice
     folders: Outputs
     settings: Settings
+    mask_videos: bool = False  # one file of masks a recording, in place of a folder
 
     @property
     def root(self) -> Path:
@@ -61,53 +54,46 @@ class Batch:
         assert root is not None
         return root
 
+    def record_for(self, name: str) -> Path:
+        return self.root / "finished" / f"{name}.json"
+
     def outputs_for(self, name: str) -> Outputs:
         overlay, masks, report, _ = astuple(self.folders)
         return Outputs(
             overlay and overlay / f"{name}_overlay.mp4",
-            masks and masks / name,
+            masks and masks / (f"{name}_masks.mkv" if self.mask_videos else name),
             report and report / name,
         )
 
 
-def videos_in(folder: Path) -> list[Path]:
-    """The recordings under a folder; none if it is a folder of frames with a stray video."""
-    found = find_files(folder, VIDEO_SUFFIXES, recursive=True)
-    videos = [path for path in found if not OUR_OVERLAY.fullmatch(path.name)]
-    return [] if len(find_files(folder, IMAGE_SUFFIXES)) > 2 * len(videos) else videos
-
-
-def list_recordings(inputs: Sequence[str]) -> list[Path]:
-    if any("://" in text for text in inputs):
-        raise InputError("a URL cannot be part of a batch; give it as the only input")
-    found = [video for path in map(Path, inputs) for video in videos_in(path) or [path]]
-    return list(dict.fromkeys(path.resolve() for path in found))
-
-
 def output_name(recording: Path) -> str:
     """Tagged by the full path, so it depends on no other file in this batch or a later one."""
-    return f"{recording.stem[:60]}-{hashlib.sha256(os.fsencode(recording)).hexdigest()[:8]}"
+    stem = "frames" if recording.is_dir() else recording.stem[:60]  # a folder may name a patient
+    return f"{stem}-{hashlib.sha256(os.fsencode(recording)).hexdigest()[:8]}"
 
 
 @functools.lru_cache(maxsize=1)
 def load_once(choice: ModelChoice) -> tuple[Segmenter, str]:
     """This process's model, and its hash."""
-    segmenter = Segmenter(choice.model, choice.backend, choice.framing)
+    segmenter = Segmenter(*astuple(choice))
     return segmenter, sha256_of(segmenter.model_path)
 
 
 def process_recording(recording: Path, batch: Batch) -> Row:
     """Never raises for a fault of one recording; Ctrl-C does pass through."""
     name = output_name(recording)
+    # Release 0.1.0 named a folder's outputs after it, and finished ones keep that name.
+    earlier = recording.stem[:60] + name[name.rindex("-") :]
+    name = earlier if batch.record_for(earlier).exists() else name
     try:
         return _process(recording, name, batch)
     except Exception as error:
-        return Row(str(recording), "failed", name=name, note=one_line(error))
+        return Row(str(recording), "failed", name=name, note=without_folders(error))
 
 
 def _process(recording: Path, name: str, batch: Batch) -> Row:
     segmenter, model_hash = load_once(batch.choice)
-    outputs, record_path = batch.outputs_for(name), batch.root / "finished" / f"{name}.json"
+    outputs, record_path = batch.outputs_for(name), batch.record_for(name)
     wanted = {str(path) for path in (outputs.overlay, outputs.masks, outputs.report) if path}
     stat = recording.stat()
     version = {"bytes": stat.st_size, "modified": stat.st_mtime}
@@ -120,15 +106,16 @@ def _process(recording: Path, name: str, batch: Batch) -> Row:
         is_whole = wanted <= set(record["outputs"]) and all(Path(path).exists() for path in wanted)
         if is_whole and record["input"] == version:
             return replace(Row(**record["row"]), status="skipped")
-    source = open_source(recording, batch.settings.span)
+    source = open_source(recording, batch.settings.span, cores=segmenter.cores)
     record_path.unlink(missing_ok=True)
-    outcome = run_job(segmenter, source, replace(outputs, overwrite=True), batch.settings)
-    if isinstance(outcome.stopped_by, KeyboardInterrupt):
-        raise outcome.stopped_by
+    outputs, stop = replace(outputs, overwrite=True), Stop()
+    outcome = run_job(segmenter, source, outputs, batch.settings, stop=stop)
+    if stop.is_set():
+        raise KeyboardInterrupt
     counts = outcome.frames, outcome.unfamiliar, round(outcome.seconds, 1)
     if outcome.partial:
         return Row(str(recording), "partial", *counts, name, outcome.partial)
-    row = Row(str(recording), "done", *counts, name)
+    row = Row(str(recording), "done", *counts, name, "; ".join(source.omissions.notes))
     record = {"format_version": RECORD_VERSION, "input": version, "recipe": recipe}
     write_json(record_path, record | {"outputs": sorted(wanted), "row": asdict(row)})
     return row

@@ -8,7 +8,8 @@ import PIL.Image
 
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import IMAGE_SUFFIXES, as_cell, find_files, read_image, replacing
+from robustsurg_deploy.files import as_cell, find_files, replacing
+from robustsurg_deploy.pictures import IMAGE_SUFFIXES, read_image
 from robustsurg_deploy.runtime.classifier import Classifier
 
 PICTURE_SUFFIX = ".activation.png"

@@ -1,6 +1,7 @@
 """Take one source to its outputs."""
 
 import contextlib
+import functools
 import itertools
 import time
 from collections.abc import Callable
@@ -8,15 +9,14 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
-from robustsurg_deploy.errors import InputError, one_line
-from robustsurg_deploy.jobs.destinations import Destination
+from robustsurg_deploy.errors import InputError, RobustSurgError, SettingError, without_folders
+from robustsurg_deploy.jobs.destinations import Destination, Share
 from robustsurg_deploy.jobs.report.sink import REPORT_FILES, ReportSink
-from robustsurg_deploy.jobs.sinks import MaskSink, Sink, overlay_sink
+from robustsurg_deploy.jobs.sinks import Sink, is_mask_video, mask_sink, overlay_sink
 from robustsurg_deploy.runtime.pipeline import Worker
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.video.audio import AudioExcerpt
-from robustsurg_deploy.video.file_source import FileSource
+from robustsurg_deploy.stopping import Stop, stopping_on_signals
 from robustsurg_deploy.video.frame import Source, Span
 
 
@@ -36,6 +36,10 @@ class Outputs:
     overwrite: bool = False
 
 
+class LostFramesError(RobustSurgError):
+    """The source was read to its end, but frames in it are damaged beyond use."""
+
+
 @dataclass
 class Outcome:
     frames: int = 0
@@ -49,7 +53,7 @@ class Outcome:
     def partial(self) -> str | None:
         if isinstance(self.stopped_by, KeyboardInterrupt):
             return "interrupted"
-        return one_line(self.stopped_by) if self.stopped_by else None
+        return without_folders(self.stopped_by) if self.stopped_by else None
 
 
 def run_job(
@@ -58,29 +62,40 @@ def run_job(
     outputs: Outputs,
     settings: Settings | None = None,
     on_result: Callable[[Result], object] = lambda result: None,
+    stop: Stop | None = None,
 ) -> Outcome:
-    """Raises if nothing could be written. After that, a fault is reported in the outcome."""
-    settings = settings or Settings()
+    """Raises if nothing could be written. After that, a fault is reported in the outcome.
+
+    Ctrl-C and SIGTERM set `stop`, which ends the run and keeps what it wrote.
+    """
+    settings, stop = settings or Settings(), stop or Stop()
     sinks = _open_sinks(segmenter, source, outputs, settings)
     outcome, started = Outcome(), time.perf_counter()
-    with contextlib.closing(segmenter.stream(source, smooth=settings.smooth)) as results:
-        if (first := next(results, None)) is None:
-            raise InputError(f"{source.name}: no frames in the part asked for")
-        for sink in sinks:
-            sink.destination.begin()
-        workers = [Worker(sink.write) for sink in sinks]
-        try:
-            for result in itertools.chain([first], results):
-                for worker in workers:
-                    worker.put(result)
-                outcome.frames += 1
-                outcome.unfamiliar += result.familiar is False
-                on_result(result)
-        except KeyboardInterrupt as interrupt:  # which is how a live recording ends
-            outcome.stopped_by = None if source.is_live else interrupt
-        except Exception as error:
-            outcome.stopped_by = error
-    _close(sinks, workers, outcome)
+    results = segmenter.stream(source, smooth=settings.smooth, stop=stop)
+    with stopping_on_signals(stop):
+        with contextlib.closing(results):
+            if (first := next(results, None)) is None:
+                nothing = InputError(f"{source.name}: no frames in the part asked for")
+                raise KeyboardInterrupt if stop.is_set() else nothing
+            for sink in sinks:
+                sink.destination.begin()
+            workers = [Worker(sink.write, stop, segmenter.cores.overlap) for sink in sinks]
+            try:
+                for result in itertools.chain([first], results):
+                    for worker in workers:
+                        worker.put(result)
+                    outcome.frames += 1
+                    outcome.unfamiliar += result.familiar is False
+                    on_result(result)
+                if stop.is_set():
+                    raise KeyboardInterrupt
+                if lost := source.omissions.lost:
+                    raise LostFramesError(f"{source.name}: {lost} frames are lost to damage")
+            except KeyboardInterrupt as interrupt:  # which is how a live recording ends
+                outcome.stopped_by = None if source.is_live else interrupt
+            except Exception as error:
+                outcome.stopped_by = error
+        _close(sinks, workers, outcome)
     outcome.dropped, outcome.seconds = source.dropped, time.perf_counter() - started
     return outcome
 
@@ -88,23 +103,32 @@ def run_job(
 def _open_sinks(
     segmenter: Segmenter, source: Source, outputs: Outputs, settings: Settings
 ) -> list[Sink]:
+    """In the order in which they close: the quick ones first."""
     paths = [path for path in (outputs.overlay, outputs.masks, outputs.report) if path]
     for path in paths:
         if path.exists() and source.path and _holds(path, source.path):
             raise InputError(f"{path}: is the input; choose another output")
-    if outputs.overlay and sum(path.resolve() == outputs.overlay.resolve() for path in paths) > 1:
-        raise InputError(f"{outputs.overlay}: is given for two outputs")
-    overlay, sinks = Overlay(segmenter.description, settings.style), list[Sink]()
-    if outputs.overlay:
-        audio = None
-        if settings.keep_audio and isinstance(source, FileSource) and source.has_audio:
-            audio = AudioExcerpt(source.open, source.origin)
-        sinks.append(overlay_sink(outputs.overlay, outputs.overwrite, overlay, source, audio))
-    if outputs.masks:
-        sinks.append(MaskSink(outputs.masks, outputs.overwrite, segmenter.description))
+    for file in (
+        outputs.overlay,
+        outputs.masks if outputs.masks and is_mask_video(outputs.masks) else None,
+    ):
+        if file and sum(path.resolve() == file.resolve() for path in paths) > 1:
+            raise InputError(f"{file}: is given for two outputs")
+    description, overwrite = segmenter.description, outputs.overwrite
+    overlay, sinks = Overlay(description, settings.style), list[Sink]()
     if outputs.report:
-        folder = Destination(outputs.report, outputs.overwrite, owned=REPORT_FILES)
+        folder = Destination(outputs.report, overwrite, Share("report", REPORT_FILES))
         sinks.append(ReportSink(folder, segmenter, source, settings.style, asdict(settings)))
+    if outputs.masks:
+        sinks.append(mask_sink(outputs.masks, overwrite, description, source.rate))
+    if outputs.overlay:
+        sinks.append(
+            overlay_sink(
+                outputs.overlay, overwrite, overlay, source, settings.keep_audio, segmenter.cores
+            )
+        )
+    elif settings.keep_audio:
+        raise SettingError("--keep-audio needs an overlay video; name one with -o")
     return sinks
 
 
@@ -115,14 +139,18 @@ def _holds(output: Path, source: Path) -> bool:
 
 
 def _close(sinks: list[Sink], workers: list[Worker[Result]], outcome: Outcome) -> None:
-    steps: list[Callable[[], None]] = [worker.finish for worker in workers]
-    steps += [lambda sink=sink: sink.close(outcome.partial) for sink in sinks]  # type: ignore[misc]
-    for step in steps:
+    def attempt(step: Callable[[], None]) -> None:
         try:
             step()
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             outcome.stopped_by = outcome.stopped_by or error
-    for destination in (sink.destination for sink in sinks):
+
+    for worker in workers:
+        attempt(worker.finish)
+    for sink, worker in zip(sinks, workers, strict=True):
+        if not worker.is_busy:
+            attempt(functools.partial(sink.close, outcome.partial))
+    for destination in (sink.destination for sink in reversed(sinks)):
         if outcome.partial:
             with contextlib.suppress(OSError):  # on a full disk the first marker stays
                 destination.mark_partial(outcome.partial)

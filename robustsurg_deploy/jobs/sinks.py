@@ -1,5 +1,7 @@
 """The outputs of a run: an overlay video or picture, and mask files."""
 
+import re
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -8,15 +10,25 @@ from typing import Protocol
 import PIL.Image
 import PIL.PngImagePlugin
 
+from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.description import ModelDescription
 from robustsurg_deploy.drawing.overlay import Overlay
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import IMAGE_SUFFIXES, replacing
-from robustsurg_deploy.jobs.destinations import Destination
-from robustsurg_deploy.runtime.pipeline import Worker
+from robustsurg_deploy.errors import InputError, SettingError
+from robustsurg_deploy.files import replacing, write_json
+from robustsurg_deploy.jobs.destinations import Destination, Share
+from robustsurg_deploy.masks.stored import (
+    CLASSES_FILE,
+    MASK_NAME,
+    StoredMask,
+    class_table,
+    encode_mask,
+)
+from robustsurg_deploy.masks.video import SUFFIX, MaskVideoWriter
+from robustsurg_deploy.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.video.audio import AudioExcerpt
-from robustsurg_deploy.video.frame import Frame, Source
+from robustsurg_deploy.video.file_source import FileSource
+from robustsurg_deploy.video.frame import Source
 from robustsurg_deploy.video.writer import CONTAINERS, VideoWriter
 
 
@@ -31,20 +43,21 @@ class Sink(Protocol):
 
 class VideoSink:
     def __init__(
-        self, destination: Destination, overlay: Overlay, rate: Fraction, audio: AudioExcerpt | None
+        self,
+        destination: Destination,
+        overlay: Overlay,
+        rate: Fraction,
+        audio: Callable[[], AudioExcerpt | None],
+        cores: Cores,
     ) -> None:
         self.destination, self._overlay, self._audio = destination, overlay, audio
-        self._writer = VideoWriter(destination.working, rate)
-        self._encoder: Worker[Frame] | None = None
+        self._writer = VideoWriter(destination.working, rate, cores.encoder)
 
     def write(self, result: Result) -> None:
-        self._encoder = self._encoder or Worker(self._writer.write)
-        self._encoder.put(replace(result.source, pixels=self._overlay(result)))
+        self._writer.write(replace(result.source, pixels=self._overlay(result)))
 
     def close(self, partial: str | None) -> None:
-        if self._encoder:
-            self._encoder.finish()
-        self._writer.close(self._audio, "partial" if partial else None)
+        self._writer.close(self._audio(), "partial" if partial else None)
 
 
 class PictureSink:
@@ -60,31 +73,70 @@ class PictureSink:
 
 
 def overlay_sink(
-    path: Path, overwrite: bool, overlay: Overlay, source: Source, audio: AudioExcerpt | None
+    path: Path, overwrite: bool, overlay: Overlay, source: Source, keep_audio: bool, cores: Cores
 ) -> Sink:
     suffix = path.suffix.lower()
     if suffix in IMAGE_SUFFIXES and source.frame_count == 1:
         return PictureSink(Destination(path, overwrite), overlay)
     if suffix not in CONTAINERS:
         raise InputError(f"{path}: the overlay's name must end in {', '.join(CONTAINERS)}")
-    return VideoSink(Destination(path, overwrite), overlay, source.rate, audio)
+    if keep_audio and source.is_live:
+        raise SettingError("--keep-audio works on recordings, and not with a live source")
+    with_sound = source if isinstance(source, FileSource) and source.has_audio else None
+    if keep_audio and not with_sound:
+        source.omissions.note("has no sound to keep")
+
+    def audio() -> AudioExcerpt | None:
+        return (
+            AudioExcerpt(with_sound.open, with_sound.origin) if keep_audio and with_sound else None
+        )
+
+    return VideoSink(Destination(path, overwrite), overlay, source.rate, audio, cores)
 
 
-class MaskSink:
+class MaskFolderSink:
     """Palette PNGs whose values are class ids, named by frame index."""
 
     def __init__(self, folder: Path, overwrite: bool, description: ModelDescription) -> None:
-        self.destination = Destination(folder, overwrite, owned=r"\d{6,}\.png")
-        self._palette = [level for info in description.classes for level in info.colour]
+        owned = f"{MASK_NAME}|{re.escape(CLASSES_FILE)}"
+        self.destination = Destination(folder, overwrite, Share("masks", owned))
+        self._classes, self._has_table = description.classes, False
 
     def write(self, result: Result) -> None:
-        picture = PIL.Image.fromarray(result.mask)
-        picture.putpalette(self._palette)
-        notes = PIL.PngImagePlugin.PngInfo()
-        notes.add_text("index", str(result.index))
-        notes.add_text("time", f"{result.time:.6f}")
-        with replacing(self.destination.working / f"{result.index:06d}.png") as scratch:
-            picture.save(scratch, pnginfo=notes, compress_level=2, bits=8)
+        folder = self.destination.working
+        if not self._has_table:
+            write_json(folder / CLASSES_FILE, class_table(self._classes))
+            self._has_table = True
+        stored = StoredMask(result.index, result.time, result.mask)
+        with replacing(folder / f"{result.index:06d}.png") as scratch:
+            scratch.write_bytes(encode_mask(stored, self._classes))
 
     def close(self, partial: str | None) -> None:
         pass
+
+
+class MaskVideoSink:
+    def __init__(
+        self, path: Path, overwrite: bool, description: ModelDescription, rate: Fraction
+    ) -> None:
+        self.destination = Destination(path, overwrite)
+        self._writer = MaskVideoWriter(self.destination.working, rate, description.classes)
+
+    def write(self, result: Result) -> None:
+        stored = StoredMask(result.index, result.time, result.mask)
+        self._writer.write(stored, result.source.duration)
+
+    def close(self, partial: str | None) -> None:
+        self._writer.close()
+
+
+def is_mask_video(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX and not path.is_dir()
+
+
+def mask_sink(path: Path, overwrite: bool, description: ModelDescription, rate: Fraction) -> Sink:
+    if is_mask_video(path):
+        return MaskVideoSink(path, overwrite, description, rate)
+    if path.suffix.lower() in CONTAINERS and not path.is_dir():
+        raise InputError(f"{path}: masks go to a folder, or to a file whose name ends in .mkv")
+    return MaskFolderSink(path, overwrite, description)

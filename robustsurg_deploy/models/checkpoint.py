@@ -1,5 +1,6 @@
 """A checkpoint is one safetensors file that carries its own description."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import safetensors
@@ -12,7 +13,7 @@ from robustsurg_deploy.errors import InputError, one_line
 from robustsurg_deploy.files import replacing
 from robustsurg_deploy.models.condisr import ClassificationNetwork
 from robustsurg_deploy.models.segmentation import SegmentationNetwork
-from robustsurg_deploy.weights import resolve_model
+from robustsurg_deploy.weights import CHECKSUM_KEY, checksum, resolve_model, verify_checksum
 
 Network = SegmentationNetwork | ClassificationNetwork
 
@@ -35,9 +36,16 @@ def save_checkpoint(
         ).contiguous()
         for name, tensor in network.state_dict().items()
     }
-    metadata = {METADATA_KEY: description.model_dump_json()}
+    metadata = {
+        METADATA_KEY: description.model_dump_json(),
+        CHECKSUM_KEY: checksum(_bytes(tensors)),
+    }
     with replacing(path) as scratch:
         scratch.write_bytes(safetensors.torch.save(tensors, metadata))
+
+
+def _bytes(tensors: dict[str, Tensor]) -> Iterator[bytes]:
+    return (tensors[name].numpy().tobytes() for name in sorted(tensors))
 
 
 def load_segmenter(checkpoint: str | Path) -> tuple[SegmentationNetwork, ModelDescription]:
@@ -52,9 +60,11 @@ def load_checkpoint(checkpoint: str | Path) -> tuple[Network, ModelDescription]:
     path = resolve_model(checkpoint, checkpoint=True)
     try:
         with safetensors.safe_open(path, "pt") as file:
-            description = ModelDescription.from_metadata(file.metadata(), path)
-        network = build_network(description)
-        network.load_state_dict(safetensors.torch.load_file(path))
+            metadata = file.metadata()
+        description = ModelDescription.from_metadata(metadata, path)
+        network, tensors = build_network(description), safetensors.torch.load_file(path)
+        verify_checksum(metadata, _bytes(tensors), path)
+        network.load_state_dict(tensors)
     except (safetensors.SafetensorError, RuntimeError) as error:
         raise InputError(f"{path}: not a usable checkpoint ({one_line(error)[:160]})") from None
     return network.eval(), description

@@ -3,56 +3,90 @@
 import contextlib
 import queue
 import threading
+import time
 from collections.abc import Callable, Generator
 from typing import Any, Generic, TypeVar
 
+from robustsurg_deploy.errors import RobustSurgError
+from robustsurg_deploy.stopping import POLL_S, Stop, StoppedError
+
 Item = TypeVar("Item")
 DEPTH = 3
+GRACE_S = 10  # for an output to write what it holds, once its run is told to stop
 _END: Any = object()
 
 
-def prefetched(items: Generator[Item, None, None]) -> Generator[Item, None, None]:
+class _Channel(Generic[Item]):
+    """A bounded queue of SimpleQueues, which an interrupt cannot leave locked."""
+
+    def __init__(self) -> None:
+        self._items, self._room = queue.SimpleQueue[Item](), queue.SimpleQueue[None]()
+        for _ in range(DEPTH):
+            self._room.put(None)
+
+    def put(self, item: Item, stop: Stop) -> None:
+        stop.take(self._room)
+        self._items.put(item)
+
+    def end(self) -> None:
+        self._items.put(_END)
+
+    def items(self, stop: Stop) -> Generator[Item, None, None]:
+        with contextlib.suppress(StoppedError):
+            while (item := stop.take(self._items)) is not _END:
+                self._room.put(None)
+                yield item
+
+
+def prefetched(
+    items: Generator[Item, None, None], stop: Stop | None = None
+) -> Generator[Item, None, None]:
     """Run a generator a few items ahead. Its error arrives after the items before it."""
-    ahead: queue.Queue[Item] = queue.Queue(DEPTH)
-    stop, errors = threading.Event(), list[BaseException]()
+    ahead, done, errors = _Channel[Item](), Stop(stop), list[BaseException]()
 
     def produce() -> None:
         try:
-            with contextlib.closing(items):
+            with contextlib.closing(items), contextlib.suppress(StoppedError):
                 for item in items:
-                    ahead.put(item)
-                    if stop.is_set():
-                        return
+                    ahead.put(item, done)
         except BaseException as error:
             errors.append(error)
-        ahead.put(_END)
+        ahead.end()
 
     thread = threading.Thread(target=produce, name="decode", daemon=True)
     thread.start()
     try:
-        while (item := ahead.get()) is not _END:
-            yield item
+        yield from ahead.items(done)
         if errors:
             raise errors[0]
     finally:
-        stop.set()
-        while not ahead.empty():
-            ahead.get()
-        thread.join(timeout=5)
+        done.set()
+        thread.join(timeout=1)  # on a silent server it ends by itself at its time-out
 
 
 class Worker(Generic[Item]):
-    """Handles items in order on its own thread. Its error is raised by `put` or `finish`."""
+    """Handles items in order on its own thread. Its error is raised by `put` or `finish`.
 
-    def __init__(self, handle: Callable[[Item], None]) -> None:
-        self._handle = handle
-        self._waiting: queue.Queue[Item] = queue.Queue(DEPTH)
+    What it has accepted is still handled after `stop` is set, if that takes under GRACE_S.
+    """
+
+    def __init__(
+        self, handle: Callable[[Item], None], stop: Stop | None = None, threaded: bool = True
+    ) -> None:
+        """Without `threaded`, each item is handled within `put`."""
+        self._handle, self._waiting = handle, _Channel[Item]()
+        self._patience = _AfterGrace(stop or Stop())
         self._error: BaseException | None = None
         self._thread = threading.Thread(target=self._run, name="output", daemon=True)
-        self._thread.start()
+        if threaded:
+            self._thread.start()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._thread.is_alive()
 
     def _run(self) -> None:
-        while (item := self._waiting.get()) is not _END:
+        for item in self._waiting.items(self._patience):
             if self._error is None:
                 try:
                     self._handle(item)
@@ -62,10 +96,28 @@ class Worker(Generic[Item]):
     def put(self, item: Item) -> None:
         if self._error:
             raise self._error
-        self._waiting.put(item)
+        if not self.is_busy:
+            return self._handle(item)
+        with contextlib.suppress(StoppedError):  # `finish` reports it
+            self._waiting.put(item, self._patience)
 
     def finish(self) -> None:
-        self._waiting.put(_END)
-        self._thread.join()
+        self._waiting.end()
+        while self.is_busy:
+            if self._patience.is_set():
+                raise RobustSurgError(f"an output did not stop within {GRACE_S} s")
+            self._thread.join(POLL_S)
         if self._error:
             raise self._error
+
+
+class _AfterGrace(Stop):
+    def __init__(self, stop: Stop) -> None:
+        super().__init__()
+        self._stop, self._since = stop, 0.0
+
+    def is_set(self) -> bool:
+        if not self._stop.is_set():
+            return False
+        self._since = self._since or time.monotonic()
+        return time.monotonic() - self._since > GRACE_S

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from robustsurg_deploy.arrays import Array, Image, Mask
-from robustsurg_deploy.framing import Box
 from robustsurg_deploy.runtime.upsampling import place_in_frame
+from robustsurg_deploy.scope import Box, Scope
 from robustsurg_deploy.video.frame import Frame
 
 
@@ -20,6 +20,7 @@ class Result:
     logits: Array = field(repr=False)  # Kxhxw, covering the box
     source: Frame = field(repr=False)
     seconds: float = 0.0  # that the model took, with resizing and smoothing
+    outline: Array | None = field(default=None, repr=False)  # of the picture, if not the box
 
     @property
     def index(self) -> int:
@@ -33,6 +34,10 @@ class Result:
     @property
     def frame(self) -> Image:
         return self.source.pixels
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.box, self.outline)
 
     @cached_property
     def coarse_confidence(self) -> Array:

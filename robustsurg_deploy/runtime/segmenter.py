@@ -1,107 +1,103 @@
 """The public way to segment a frame or a video."""
 
 import contextlib
-import threading
-import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 
+import cv2
+
 from robustsurg_deploy.arrays import Image
-from robustsurg_deploy.backends.protocol import WholeFrameBackend
 from robustsurg_deploy.backends.registry import load_backend, locate
+from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.files import as_rgb
-from robustsurg_deploy.framing import Box, SteadyFraming, find_picture, fit_to_input
-from robustsurg_deploy.runtime.familiarity import Familiarity
+from robustsurg_deploy.runtime.model import Lap, Model, no_lap
 from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.result import Result
-from robustsurg_deploy.runtime.smoothing import Smoother
-from robustsurg_deploy.runtime.upsampling import place_in_frame, upsample_argmax
+from robustsurg_deploy.runtime.session import Session
+from robustsurg_deploy.scope import Box, Scope, find_scope
+from robustsurg_deploy.stopping import Stop
+from robustsurg_deploy.video.arrays import ArraySource, SpannedSource
 from robustsurg_deploy.video.frame import Frame, Source, Span
+from robustsurg_deploy.video.live import LiveSource, at_own_pace
 from robustsurg_deploy.weights import DEFAULT_MODEL
-
-Lap = Callable[[str], None]  # told the name of each stage as it ends
-
-
-def _no_lap(stage: str) -> None:
-    pass
 
 
 class Segmenter:
     """Loads a model once. Calls keep no state, and threads may share one Segmenter."""
 
     def __init__(
-        self, model: str | Path = DEFAULT_MODEL, backend: str = "auto", framing: bool | None = None
+        self,
+        model: str | Path = DEFAULT_MODEL,
+        backend: str = "auto",
+        framing: bool | None = None,
+        threads: int | None = None,
     ) -> None:
-        """`framing` overrides whether the model is shown only the scope's picture."""
-        self.model_path = locate(model, backend)
-        self.engine = load_backend(model, backend, "segmentation")
+        """`framing` overrides whether the model is shown only the scope's picture.
+
+        `threads` limits the cores in use. It also sets OpenCV's limit, which is the process's.
+        """
+        self.model_path, self.cores = locate(model, backend), Cores(threads)
+        if threads:
+            cv2.setNumThreads(self.cores.count)
+        self.engine = load_backend(model, backend, "segmentation", self.cores)
         self.backend, self.description = self.engine.info, self.engine.description
         self.classes = list(self.description.class_names)
         self.framing = self.description.framing if framing is None else framing
-        self._whole_frame = self.engine if isinstance(self.engine, WholeFrameBackend) else None
-        self._is_familiar = Familiarity(self.description.familiarity)
-        self._lock = threading.Lock()
+        self._model = Model(self.engine)
 
-    def __call__(self, rgb: Image, lap: Lap = _no_lap) -> Result:
+    def __call__(self, rgb: Image, lap: Lap = no_lap) -> Result:
         """Segment one HxWx3 uint8 RGB frame of any size."""
         rgb = as_rgb(rgb)
-        box = find_picture(rgb) if self.framing else Box.whole(rgb)
-        return self._segment(Frame(0, 0.0, 0.0, rgb), box, None, lap)
+        scope = find_scope(rgb) if self.framing else Scope(Box.whole(rgb))
+        return self._model.segment(Frame(0, 0.0, 0.0, rgb), scope, None, lap)
+
+    def session(self, smooth: bool = True) -> Session:
+        """One for each video. Call it with each frame, and it keeps the masks steady."""
+        return Session(self._model, self.framing, smooth)
 
     def tracker(self, smooth: bool = True) -> Callable[[Frame], Result]:
-        """A function for the frames of one video, in order. It holds that video's state."""
-        framing, smoother = SteadyFraming(), Smoother() if smooth else None
-
-        def track(frame: Frame) -> Result:
-            box = framing.update(frame.pixels) if self.framing else Box.whole(frame.pixels)
-            return self._segment(frame, box, smoother, _no_lap)
-
-        return track
+        """A session's `take`."""
+        return self.session(smooth).take
 
     def stream(
         self,
-        source: str | Path | int | Source,
+        source: str | Path | int | Source | Iterable[Image],
         *,
         smooth: bool = True,
         start: float = 0,
         end: float | None = None,
         fps: float | None = None,
         live: bool = False,
+        stop: Stop | None = None,
     ) -> Generator[Result, None, None]:
-        """Results for a video, a folder of frames, a URL or a camera; times are in seconds.
+        """Results for a video, a folder of frames, a URL, a camera, or RGB arrays.
 
-        Feeds, and files with `live`, skip to their newest frame, which leaves gaps in `index`.
+        Times are in seconds. Feeds, and others with `live`, skip to their newest frame, which
+        leaves gaps in `index`. Setting `stop`, from any thread, ends the stream.
         """
+        opened = self._open(source, Span(start, end, fps))
+        opened = at_own_pace(opened) if live and not opened.is_live else opened
+        frames = opened.frames(stop) if isinstance(opened, LiveSource) else opened.frames()
+        # A queue in front of a live source would only add lag, and arrays may be a live source.
+        if self.cores.overlap and not (opened.is_live or isinstance(opened, ArraySource)):
+            frames = prefetched(frames, stop)
+        return _results(frames, self.session(smooth), stop or Stop())
+
+    def _open(self, source: str | Path | int | Source | Iterable[Image], span: Span) -> Source:
         if isinstance(source, str | Path | int):
             from robustsurg_deploy.video.sources import open_source  # frames alone need no PyAV
 
-            source = open_source(source, Span(start, end, fps), live)
-        # A queue in front of a live source would only add lag.
-        frames = source.frames() if source.is_live else prefetched(source.frames())
-        return _tracked(frames, self.tracker(smooth))
-
-    def _segment(self, frame: Frame, box: Box, smoother: Smoother | None, lap: Lap) -> Result:
-        started, pixels, size = time.perf_counter(), frame.pixels, self.description.input_size
-        on_device = self._whole_frame if smoother is None else None
-        picture = pixels if on_device else fit_to_input(box.crop(pixels), size)
-        lap("prepare")
-        with self._lock:
-            outputs = (
-                on_device.segment(pixels, box) if on_device else self.engine.infer(picture[None])
-            )
-        lap("infer")
-        logits, mask = outputs["logits"][0], outputs.get("mask")
-        if smoother:
-            logits = smoother(picture, logits, frame.time)
-        if mask is None:
-            mask = place_in_frame(upsample_argmax(logits, box.size), box, pixels.shape[:2])
-        familiar = self._is_familiar(outputs["statistics"][0])
-        lap("mask")
-        return Result(mask, familiar, box, logits, frame, time.perf_counter() - started)
+            return open_source(source, span, cores=self.cores)
+        if isinstance(source, Iterable):
+            return ArraySource(source, span)
+        return source if span == Span() else SpannedSource(source, span)
 
 
-def _tracked(
-    frames: Generator[Frame, None, None], track: Callable[[Frame], Result]
+def _results(
+    frames: Generator[Frame, None, None], session: Session, stop: Stop
 ) -> Generator[Result, None, None]:
     with contextlib.closing(frames):
-        yield from map(track, frames)
+        for frame in frames:
+            if stop.is_set():
+                return
+            yield session.take(frame)

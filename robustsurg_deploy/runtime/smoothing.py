@@ -29,7 +29,7 @@ class Smoother:
         """`picture` is what the model saw, and `logits` its Kxhxw answer."""
         small = cv2.resize(picture, FLOW_SIZE, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
-        if self._past is not None and time - self._past[3] <= MAX_GAP_S:
+        if self._past is not None and 0 <= time - self._past[3] <= MAX_GAP_S:
             logits = self._blend(small, grey, logits, *self._past[:3])
         self._past = small, grey, logits, time
         return logits

@@ -11,6 +11,7 @@ from robustsurg_deploy.errors import one_line
 from robustsurg_deploy.jobs.job import Outputs, Settings, run_job
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.stopping import Stop
 from robustsurg_deploy.video.frame import Source
 
 DOWNLOADS = {
@@ -39,7 +40,7 @@ class Playback:
         self.real_speed = True
         self.count, self.is_finished, self.message = 0, False, ""
         self._newest: Result | None = None
-        self._changed, self._stop, self._origin = threading.Condition(), threading.Event(), 0.0
+        self._changed, self._stop, self._origin = threading.Condition(), Stop(), 0.0
         self._thread = threading.Thread(target=self._run, args=(segmenter, when_read), daemon=True)
         self._thread.start()
 
@@ -47,7 +48,9 @@ class Playback:
         folder = self.folder
         outputs = Outputs(folder / "overlay.mp4", folder / "masks", folder) if folder else Outputs()
         try:
-            outcome = run_job(segmenter, self.source, outputs, Settings(self.style), self._show)
+            outcome = run_job(
+                segmenter, self.source, outputs, Settings(self.style), self._show, self._stop
+            )
             if self._stop.is_set():
                 self.message = f"Stopped after {outcome.frames} frames."
             elif outcome.partial:
@@ -55,6 +58,8 @@ class Playback:
             if outputs.masks:
                 shutil.make_archive(str(outputs.masks), "zip", outputs.masks)
                 shutil.rmtree(outputs.masks)
+        except KeyboardInterrupt:
+            self.message = "Stopped before the first frame."
         except Exception as error:
             self.message = one_line(error)
         finally:
@@ -71,8 +76,6 @@ class Playback:
                 self._stop.wait(self._origin + result.time - now)
             else:
                 self._origin = now - result.time
-        if self._stop.is_set():
-            raise KeyboardInterrupt  # ends the job as Ctrl-C does, keeping what was written
         with self._changed:
             self._newest, self.count = result, self.count + 1
             self._changed.notify_all()
@@ -84,7 +87,7 @@ class Playback:
 
     def stop(self) -> None:
         self._stop.set()
-        self._thread.join(timeout=1 if self.source.is_live else None)
+        self._thread.join()
 
     def downloads(self) -> dict[str, Path]:
         if not (self.folder and self.is_finished):

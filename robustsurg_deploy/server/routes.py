@@ -17,8 +17,8 @@ from fastapi.responses import FileResponse
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import read_image
 from robustsurg_deploy.jobs.report.areas import shares_and_confidence
+from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.server.playback import DOWNLOADS, Playback

@@ -12,7 +12,6 @@ from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.server.playback import Playback
-from robustsurg_deploy.video.frame import Frame
 
 IDLE_LIMIT_S = 300  # an open page reports in well within this
 
@@ -22,7 +21,7 @@ class Visit:
         self.folder, self.seen_at = folder, time.monotonic()
         self.playback: Playback | None = None
         self.still: Result | None = None
-        self._track, self._lock = segmenter.tracker(), threading.Lock()
+        self._session, self._lock = segmenter.session(), threading.Lock()
 
     def new_path(self) -> Path:
         """A name of our own: nothing a visitor sends becomes part of a path."""
@@ -40,7 +39,7 @@ class Visit:
 
     def camera_frame(self, pixels: Image) -> Result:
         with self._lock:
-            return self._track(Frame(0, time.monotonic(), 0, pixels))
+            return self._session(pixels, time.monotonic())
 
 
 class Visits:

@@ -9,7 +9,7 @@ from accelerate import Accelerator
 
 from robustsurg_deploy.console import print_table, say
 from robustsurg_deploy.description import SegmentationArchitecture
-from robustsurg_deploy.files import read_image
+from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.training.classification.task import ClassificationTask, split_source
 from robustsurg_deploy.training.loop import Trainer
 from robustsurg_deploy.training.precision import precision_of

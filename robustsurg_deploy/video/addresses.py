@@ -11,7 +11,8 @@ import av
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.video.pyav import open_input
 
-SCHEMES = ("rtsp", "rtsps", "rtmp", "udp", "rtp", "tcp", "srt", "http", "https")
+SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "udp", "rtp", "tcp", "http", "https")
+HOST = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]*)(:\d+)?")
 NETWORK_OPTIONS = {
     "protocol_whitelist": ",".join([*SCHEMES, "tls", "crypto"]),
     "rtsp_transport": "tcp",
@@ -23,11 +24,12 @@ NETWORK_OPTIONS = {
 def without_secrets(url: str) -> str:
     """Scheme, host and port only: passwords and keys also hide in paths and queries."""
     scheme, _, rest = url.partition("://")
-    authority = re.split(r"[/?#]", rest)[0]
-    if "@" in rest:  # a password may itself hold a slash or an @
-        after = re.split(r"[/?#]", rest.rpartition("@")[2])[0]
-        authority = after if "@" in authority or ":" in authority else authority
-    return f"{scheme}://{authority}"
+    before_query = re.split(r"[?#]", rest)[0]
+    authority = before_query.partition("/")[0]
+    # A password may hold a slash or an @, and then the host comes after the last @.
+    has_password = "@" in authority or not HOST.fullmatch(authority)
+    host = (before_query.rpartition("@")[2] if has_password else authority).partition("/")[0]
+    return f"{scheme}://{host if HOST.fullmatch(host) else ''}"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import av
 import av.filter
-import cv2
+import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from robustsurg_deploy.arrays import Image
@@ -17,7 +17,6 @@ from robustsurg_deploy.video.pyav import as_fraction
 
 MAX_STREAMS = 64
 HDR_TRANSFERS = (16, 18)  # PQ and HLG
-TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +32,12 @@ def video_stream(container: Any, name: str) -> av.VideoStream:
         raise InputError(f"{name}: its video codec is not supported")
     check_frame_size(stream.codec_context.height, stream.codec_context.width, name)
     return stream
+
+
+def video_tracks(container: Any) -> list[av.VideoStream]:
+    """Without cover pictures."""
+    cover = av.stream.Disposition.attached_pic
+    return [stream for stream in container.streams.video if not stream.disposition & cover]
 
 
 def frame_rate(stream: av.VideoStream) -> Fraction | None:
@@ -63,6 +68,7 @@ def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
             graph, layout = None, current
         if graph is None and picture.interlaced_frame:
             graph = av.filter.Graph()
+            graph.threads = 1
             graph.link_nodes(
                 graph.add_buffer(
                     width=picture.width,
@@ -88,8 +94,18 @@ class PictureConverter:
         if picture.color_trc in HDR_TRANSFERS and not self._has_warned:
             log.warning("%s is HDR and is not tone-mapped; expect poorer masks", self._name)
             self._has_warned = True
-        pixels: Image = self._reformatter.reformat(picture, format="rgb24").to_ndarray()
-        turns = round(picture.rotation / 90) % 4
-        if turns:
-            pixels = cv2.rotate(pixels, TURNS[turns])
-        return pixels, 1 / self._aspect if turns % 2 else self._aspect
+        pixels: Image = self._reformatter.reformat(picture, format="rgb24", threads=1).to_ndarray()
+        is_transposed, across, down = _orientation(picture)
+        pixels = np.ascontiguousarray(
+            (pixels.swapaxes(0, 1) if is_transposed else pixels)[::down, ::across]
+        )
+        return pixels, 1 / self._aspect if is_transposed else self._aspect
+
+
+def _orientation(picture: av.VideoFrame) -> tuple[bool, int, int]:
+    """Whether the display matrix swaps the axes, and then the direction of x and of y."""
+    if (matrix := picture.side_data.get("DISPLAYMATRIX")) is None:
+        return False, 1, 1
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    across, down = (c, b) if abs(b) > abs(a) else (a, d)
+    return abs(b) > abs(a), -1 if across < 0 else 1, -1 if down < 0 else 1

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import threading
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -10,7 +9,8 @@ from typing import Any
 
 import av
 
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.errors import InputError, SettingError
+from robustsurg_deploy.stopping import Stop
 from robustsurg_deploy.video import decoding
 from robustsurg_deploy.video.addresses import Address, cause_of
 from robustsurg_deploy.video.frame import DEFAULT_RATE, CutOffError, Frame
@@ -28,11 +28,11 @@ class Patience:
 
     def __post_init__(self) -> None:
         if not (0 < self.timeout < 1e9 and self.reconnect_for >= 0):
-            raise InputError("the time-out must be above 0, and the time to reconnect 0 or more")
+            raise SettingError("the time-out must be above 0, and the time to reconnect 0 or more")
 
 
 def reconnecting_feed(
-    address: Address, patience: Patience, stop: threading.Event
+    address: Address, patience: Patience, stop: Stop
 ) -> Generator[Frame, None, None]:
     """Times follow the sender's clock, and the wall clock across a gap."""
     index, first_arrival, last_time, shift = 0, 0.0, -1.0, 0.0
@@ -42,6 +42,7 @@ def reconnecting_feed(
         try:
             with address.open(patience.timeout) as container:
                 stream = decoding.video_stream(container, address.name)
+                stream.codec_context.thread_count = 1  # more would hold frames back
                 convert = decoding.PictureConverter(stream, address.name)
                 period = float(1 / (decoding.frame_rate(stream) or DEFAULT_RATE))
                 for picture in decoding.deinterlaced(_pictures(container, stream, patience)):

@@ -1,24 +1,36 @@
 """Frames, and what every source of frames offers."""
 
-from collections.abc import Generator
+import logging
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from robustsurg_deploy.arrays import Image
-from robustsurg_deploy.errors import InputError, RobustSurgError
+from robustsurg_deploy.errors import RobustSurgError, SettingError
 
 DEFAULT_RATE = Fraction(25)
+Payload = TypeVar("Payload")
+
+log = logging.getLogger(__name__)
 
 
 class CutOffError(RobustSurgError):
     """The source ended before it should have. The frames before this error are good."""
 
 
+class Slot(NamedTuple):
+    """A frame's place in its source, as `Frame` has it."""
+
+    index: int  # type: ignore[assignment]
+    time: float
+    duration: float
+
+
 @dataclass(frozen=True)
 class Frame:
-    index: int  # in the source, counting frames that were skipped or dropped
+    index: int  # in the source, counting frames that were skipped, dropped or lost
     time: float  # seconds since the source's first frame
     duration: float
     pixels: Image  # upright
@@ -36,11 +48,31 @@ class Span:
 
     def __post_init__(self) -> None:
         if not 0 <= self.start < 1e9:
-            raise InputError(f"the start must be a time from 0 on, not {self.start}")
+            raise SettingError(f"the start must be a time from 0 on, not {self.start}")
         if self.end is not None and not self.start < self.end < 1e9:
-            raise InputError(f"the end ({self.end} s) must come after the start ({self.start} s)")
+            raise SettingError(f"the end ({self.end} s) must come after the start ({self.start} s)")
         if self.fps is not None and not 1e-4 < self.fps < 1e6:
-            raise InputError(f"fps must be a number above 0, not {self.fps}")
+            raise SettingError(f"fps must be a number above 0, not {self.fps}")
+
+    def of(self, timed: Iterable[tuple[Slot, Payload]]) -> Iterator[tuple[Slot, Payload]]:
+        """What the span takes. A frame lasts through those that `fps` leaves out after it."""
+        wanted, held = SpanFilter(self), list[tuple[Slot, Payload]]()
+        try:
+            for slot, payload in timed:
+                if wanted.is_past(slot.time):
+                    break
+                if not wanted.takes(slot.time):
+                    end = slot.time + slot.duration
+                    held = [(kept._replace(duration=end - kept.time), of) for kept, of in held]
+                elif self.fps is None:
+                    yield slot, payload
+                else:
+                    yield from held
+                    held = [(slot, payload)]
+        except RobustSurgError:
+            yield from held
+            raise
+        yield from held
 
 
 class SpanFilter:
@@ -61,25 +93,35 @@ class SpanFilter:
         previous, self._last_slot = self._last_slot, int(elapsed * self._span.fps)
         return self._last_slot > previous
 
-    def shown_for(self, duration: float) -> float:
-        return max(duration, 1 / self._span.fps) if self._span.fps else duration
+
+class Omissions:
+    """What a source could not give, or left out. Each note is also logged, once."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self.lost, self.notes = name, 0, list[str]()
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            log.warning("%s: %s", self._name, text)
 
 
 class Source(Protocol):
-    name: str  # safe to print and store: never holds credentials
+    name: str  # safe to print and store: never holds credentials or a folder's name
     path: Path | None  # the user's file or folder, if it is one
     rate: Fraction
     frame_count: int | None  # an estimate, for progress
     is_live: bool
     dropped: int
+    omissions: Omissions
 
     def frames(self) -> Generator[Frame, None, None]:
         """Opens the source; closing the generator releases it."""
 
 
-def title_of(source: Source) -> str:
-    """Its name without folders, which can identify people."""
-    return source.path.absolute().name if source.path else source.name
+def evenly_timed(items: Iterable[Payload], rate: Fraction) -> Iterator[tuple[Slot, Payload]]:
+    for index, item in enumerate(items):
+        yield Slot(index, float(index / rate), float(1 / rate)), item
 
 
 def count_in_span(span: Span, rate: Fraction, duration: float | None) -> int | None:

@@ -1,32 +1,51 @@
-"""Frames from image files."""
+"""Frames from image files, or from the pages of one."""
 
-from collections.abc import Generator
+import functools
+from collections.abc import Callable, Generator, Iterable, Sequence
 from pathlib import Path
 
+from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import read_image
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Span, SpanFilter
+from robustsurg_deploy.pictures import count_pages, read_image
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Omissions, Slot, Span, evenly_timed
+
+FOLDER_NAME = "folder of frames"  # its real name may be a patient's
+Timed = tuple[Slot, Callable[[], Image]]
 
 
-class ImageSource:
-    """The images in the order given, as a video of 25 frames a second."""
+class PictureSource:
+    """Pictures with known slots, each read only if it is taken."""
 
     is_live, rate = False, DEFAULT_RATE
 
-    def __init__(self, path: Path, paths: list[Path], span: Span) -> None:
+    def __init__(self, name: str, path: Path, pictures: Iterable[Timed], span: Span) -> None:
         self.path: Path | None = path
-        self.name, self.dropped, self._wanted = str(path), 0, SpanFilter(span)
-        timed = [(index, float(index / self.rate), image) for index, image in enumerate(paths)]
-        self._taken = [
-            each
-            for each in timed
-            if not self._wanted.is_past(each[1]) and self._wanted.takes(each[1])
-        ]
+        self.name, self.dropped, self.omissions = name, 0, Omissions(name)
+        self._taken = list(span.of(pictures))
         self.frame_count: int | None = len(self._taken)
         if not self._taken:
-            raise InputError(f"{path}: no frames from {span.start:g} s to the end asked")
+            raise InputError(f"{name}: no frames from {span.start:g} s to the end asked")
 
     def frames(self) -> Generator[Frame, None, None]:
-        duration = self._wanted.shown_for(float(1 / self.rate))
-        for index, time, path in self._taken:
-            yield Frame(index, time, duration, read_image(path))
+        for slot, read in self._taken:
+            yield Frame(*slot, read())
+
+
+class ImageSource(PictureSource):
+    """The images in the order given, or the pages of the only one, at 25 frames a second."""
+
+    def __init__(self, path: Path, paths: Sequence[Path], span: Span) -> None:
+        if path.is_dir():
+            name, readers = (
+                FOLDER_NAME,
+                [functools.partial(self._first_page, each) for each in paths],
+            )
+        else:
+            name, pages = path.name, range(count_pages(path))
+            readers = [functools.partial(read_image, path, name, page) for page in pages]
+        super().__init__(name, path, evenly_timed(readers, self.rate), span)
+
+    def _first_page(self, path: Path) -> Image:
+        if count_pages(path) > 1:
+            self.omissions.note("some files have several pages, and only their first is read")
+        return read_image(path, path.name)

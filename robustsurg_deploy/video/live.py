@@ -1,15 +1,18 @@
 """Sources that do not wait for the model: the newest frame wins, and the rest are counted."""
 
+import collections
 import contextlib
+import queue
 import threading
 import time
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from pathlib import Path
 
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Source, Span, SpanFilter
+from robustsurg_deploy.stopping import Stop, StoppedError
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Omissions, Source, Span, SpanFilter
 
-Feed = Callable[[threading.Event], Generator[Frame, None, None]]  # runs until the event is set
+Feed = Callable[[Stop], Generator[Frame, None, None]]  # runs until it is stopped
 
 
 class LiveSource:
@@ -18,53 +21,49 @@ class LiveSource:
 
     def __init__(self, name: str, feed: Feed, span: Span) -> None:
         self.name, self._feed, self._span = name, feed, span
-        self.rate, self.dropped = DEFAULT_RATE, 0
+        self.rate, self.dropped, self.omissions = DEFAULT_RATE, 0, Omissions(name)
         self.frame_count: int | None = None
 
-    def frames(self) -> Generator[Frame, None, None]:
-        changed, stop = threading.Condition(), threading.Event()
-        newest: list[Frame] = []
-        ending: list[BaseException | None] = []
+    def frames(self, stop: Stop | None = None) -> Generator[Frame, None, None]:
+        done, errors = Stop(stop), list[BaseException]()
+        newest = collections.deque[tuple[int, Frame]](maxlen=1)
+        bell = queue.SimpleQueue[bool]()  # True for each frame, and False at the end
 
         def receive() -> None:
-            wanted, error = SpanFilter(self._span), None
+            wanted, count = SpanFilter(self._span), 0
             try:
-                with contextlib.closing(self._feed(stop)) as feed:
+                with contextlib.closing(self._feed(done)) as feed:
                     for frame in feed:
-                        if stop.is_set() or wanted.is_past(frame.time):
+                        if done.is_set() or wanted.is_past(frame.time):
                             break
                         if wanted.takes(frame.time):
-                            with changed:
-                                self.dropped += len(newest)
-                                newest[:] = [frame]
-                                changed.notify()
-            except BaseException as raised:
-                error = raised
-            with changed:
-                ending.append(error)
-                changed.notify()
+                            newest.append((count := count + 1, frame))
+                            bell.put(True)
+            except BaseException as error:
+                errors.append(error)
+            bell.put(False)
 
         receiver = threading.Thread(target=receive, name="receive", daemon=True)
         receiver.start()
         try:
-            while True:
-                with changed:
-                    changed.wait_for(lambda: newest or ending)
-                    if not newest:
-                        break
-                    frame = newest.pop()
-                yield frame
-            if ending[0]:
-                raise ending[0]
+            taken = 0
+            with contextlib.suppress(StoppedError):
+                while done.take(bell):
+                    if newest:
+                        count, frame = newest.pop()
+                        self.dropped, taken = self.dropped + count - taken - 1, count
+                        yield frame
+            if errors:
+                raise errors[0]
         finally:
-            stop.set()
+            done.set()
             receiver.join(timeout=1)  # on a silent feed it ends by itself at its time-out
 
 
 def at_own_pace(source: Source) -> LiveSource:
     """Play a recording as if it were a camera."""
 
-    def feed(stop: threading.Event) -> Generator[Frame, None, None]:
+    def feed(stop: Stop) -> Generator[Frame, None, None]:
         origin = None
         with contextlib.closing(source.frames()) as frames:
             for frame in frames:
@@ -75,4 +74,5 @@ def at_own_pace(source: Source) -> LiveSource:
 
     live = LiveSource(source.name, feed, Span())
     live.path, live.rate, live.frame_count = source.path, source.rate, source.frame_count
+    live.omissions = getattr(source, "omissions", live.omissions)  # a caller's own may have none
     return live

@@ -9,7 +9,14 @@ import PIL.Image
 import yaml
 
 from robustsurg_deploy.arrays import Array, Image, Mask, Size
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Span, SpanFilter, count_in_span
+from robustsurg_deploy.video.frame import (
+    DEFAULT_RATE,
+    Frame,
+    Omissions,
+    Span,
+    count_in_span,
+    evenly_timed,
+)
 from robustsurg_deploy.vocabulary import GRASPER, HOOK
 
 LABEL = "Synthetic phantom"
@@ -127,14 +134,12 @@ class PhantomSource:
     def __init__(self, span: Span | None = None, seconds: float = SECONDS) -> None:
         self._span, self._seconds, self.dropped = span or Span(), seconds, 0
         self.frame_count = count_in_span(self._span, self.rate, seconds)
+        self.omissions = Omissions(self.name)
 
     def frames(self) -> Generator[Frame, None, None]:
-        phantom, wanted = Phantom(), SpanFilter(self._span)
-        for index in range(round(self._seconds * self.rate)):
-            time = float(index / self.rate)
-            if not wanted.is_past(time) and wanted.takes(time):
-                duration = wanted.shown_for(float(1 / self.rate))
-                yield Frame(index, time, duration, phantom.draw(time)[0])
+        phantom, indices = Phantom(), range(round(self._seconds * self.rate))
+        for slot, _ in self._span.of(evenly_timed(indices, self.rate)):
+            yield Frame(*slot, phantom.draw(slot.time)[0])
 
 
 def write_phantom_dataset(root: Path, videos: int = 4, frames: int = 8, size: Size = SIZE) -> None:

@@ -2,14 +2,18 @@
 
 import functools
 from pathlib import Path
+from typing import Any
 
 import av
 
+from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import IMAGE_SUFFIXES, find_files
+from robustsurg_deploy.files import find_files
+from robustsurg_deploy.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.video.addresses import Address, cause_of, parse_address
+from robustsurg_deploy.video.dicom import is_dicom, open_dicom
 from robustsurg_deploy.video.feeds import Patience, reconnecting_feed
-from robustsurg_deploy.video.file_source import FileSource, open_container
+from robustsurg_deploy.video.file_source import FORMATS, FileSource, open_container
 from robustsurg_deploy.video.frame import Source, Span
 from robustsurg_deploy.video.image_source import ImageSource
 from robustsurg_deploy.video.live import LiveSource, at_own_pace
@@ -20,6 +24,7 @@ def open_source(
     span: Span | None = None,
     live: bool = False,
     patience: Patience | None = None,
+    cores: Cores | None = None,
 ) -> Source:
     """A video, an image, a folder of frames, a URL or a camera.
 
@@ -30,6 +35,8 @@ def open_source(
     address = parse_address(f"camera:{text}" if is_number else text)
     opened = _open_address(address, span, patience or Patience()) if address else None
     opened = opened or _open_path(Path(text), span)
+    if isinstance(opened, FileSource):
+        opened.threads = (cores or Cores()).decoder
     return at_own_pace(opened) if live and not opened.is_live else opened
 
 
@@ -37,12 +44,17 @@ def _open_address(address: Address, span: Span, patience: Patience) -> Source:
     if address.target.startswith("http"):  # may be a recording on a web server, not a feed
         try:
             with address.open(patience.timeout) as container:
-                has_an_end = container.duration is not None
+                has_an_end = container.duration is not None or _has_a_length(container)
         except (av.FFmpegError, OSError) as error:
             raise InputError(f"{address.name}: no video received ({cause_of(error)})") from None
         if has_an_end:
             return FileSource(address.name, lambda: address.open(patience.timeout), span)
     return LiveSource(address.name, functools.partial(reconnecting_feed, address, patience), span)
+
+
+def _has_a_length(container: Any) -> bool:
+    """A playlist or a camera's snapshot has one too, but is only the present part of a feed."""
+    return container.format.name.split(",")[0] in FORMATS.split(",") and container.size > 0
 
 
 def _open_path(path: Path, span: Span) -> Source:
@@ -52,6 +64,12 @@ def _open_path(path: Path, span: Span) -> Source:
         return ImageSource(path, images, span)
     if not path.is_file():
         raise InputError(f"{path}: no such file")
+    return open_file(path, span)
+
+
+def open_file(path: Path, span: Span) -> Source:
+    if is_dicom(path):
+        return open_dicom(path, span)
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return ImageSource(path, [path], span)
-    return FileSource(str(path), lambda: open_container(path), span, path)
+    return FileSource(path.name, lambda: open_container(path), span, path)

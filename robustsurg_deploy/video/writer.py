@@ -31,8 +31,9 @@ BT601, BT709, LIMITED_RANGE = 6, 1, 1
 class VideoWriter:
     """The first frame sets the size; later frames of another size are fitted inside it."""
 
-    def __init__(self, path: Path, rate: Fraction) -> None:
-        self._path, self._rate = path, rate
+    def __init__(self, path: Path, rate: Fraction, threads: int = 0) -> None:
+        """`threads` are the encoder's; 0 leaves it to choose."""
+        self._path, self._rate, self._threads = path, rate, threads
         self._container: Any = None
         self._stream: Any = None
         self._size: Size = (0, 0)
@@ -60,6 +61,7 @@ class VideoWriter:
         codec = self._stream.codec_context
         codec.height, codec.width = (side + side % 2 for side in self._size)
         codec.pix_fmt, codec.thread_type = "yuv420p", "FRAME"
+        codec.thread_count = self._threads
         codec.time_base = self._stream.time_base = TIME_BASE
         codec.sample_aspect_ratio = first.pixel_aspect
         # OpenCV converts with the BT.601 matrix at every size, and the stream says so.

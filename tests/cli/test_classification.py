@@ -12,7 +12,7 @@ from robustsurg_deploy import Classifier
 from robustsurg_deploy.data.patches import open_patches
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation.metrics import classification_scores
-from robustsurg_deploy.files import read_image
+from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.training.classification.task import split_source
 from robustsurg_deploy.training.recipe import ClassificationRecipe
 from tests.support.fake_gpu import tensorrt_faults

@@ -9,6 +9,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from robustsurg_deploy import read_masks
 from robustsurg_deploy.video.phantom import Phantom
 from tests.support.clips import (
     COLOURS,
@@ -49,6 +50,7 @@ def test_overlay_is_browser_ready_and_masks_are_class_ids(cli, tmp_path, segment
     assert sorted(p.name for p in tmp_path.rglob("*") if p.is_file()) == [
         *(f"00000{n}.png" for n in range(3)),
         "in.mp4",
+        "mask_classes.json",
         "out.mp4",
     ]
     with PIL.Image.open("masks/000002.png") as mask:
@@ -151,17 +153,25 @@ def test_outputs_never_replace_the_input_or_earlier_work(cli, refusal, clip, tmp
     cli("segment", clip, "-o", "out.mp4", "--masks", "masks", "--overwrite", "--end", "0.08")
     assert len(read_clip("out.mp4")[0]) == 2
     names = sorted(path.name for path in (tmp_path / "masks").iterdir())
-    assert names == ["000000.png", "000001.png", "notes.txt"]
+    assert names == ["000000.png", "000001.png", "mask_classes.json", "notes.txt"]
     assert not list(tmp_path.glob("*partial*"))
 
 
 def test_bad_settings_get_one_line_and_write_nothing(refusal, clip, tmp_path):
     assert "liver" in refusal("segment", clip, "--classes", "spleen")
-    assert "openvino" in refusal("segment", clip, "--backend", "quantum")
+    assert "openvino" in refusal("segment", clip, "--backend", "quantum", status=2)
     assert "not a model file" in refusal("segment", clip, "--model", clip)
     assert ".mp4" in refusal("segment", clip, "-o", "out.gif")
     assert "no frames" in refusal("segment", clip, "--start", "9")
-    assert "opacity" in refusal("segment", clip, "--opacity", "nan")
+    for flag, value, word in [
+        ("--opacity", "nan", "opacity"),
+        ("--start", "abc", "not a time"),
+        ("--fps", "nan", "fps"),
+        ("--threads", "0", "threads"),
+        ("--timeout", "-1", "time-out"),
+        ("--keep-audio", "--live", "--keep-audio"),
+    ]:
+        assert word in refusal("segment", clip, flag, value, status=2)
     assert "[red]x.mp4: no such file" in refusal("segment", "[red]x.mp4")
     assert list(tmp_path.iterdir()) == [clip]
 
@@ -186,16 +196,21 @@ def long_clip(tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_what_was_written_plays_after_a_signal(long_clip, tmp_path, stop):
-    command = [*COMMAND, "segment", long_clip, "-o", "out.mp4", "--masks", "masks"]
+    command = [*COMMAND, "segment", long_clip, "-o", "out.mp4", "--masks", "masks.mkv"]
+    command += ["--report", "report"]
+    table = tmp_path / "report/frames.csv"
     restore_ctrl_c = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=restore_ctrl_c) as process:
-        while not (tmp_path / "masks/000060.png").exists() and process.poll() is None:
+        while process.poll() is None and not (
+            table.exists() and table.read_text().count("\n") > 70
+        ):
             time.sleep(0.05)
         process.send_signal(stop)
         assert b"Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == (-stop if stop == signal.SIGKILL else 130)
     assert 20 < len(read_clip("out.mp4")[0]) < 3000
-    assert (tmp_path / "out.mp4.PARTIAL.txt").exists()
+    assert [each.index for each in read_masks("masks.mkv")][:30] == list(range(30))
+    assert len(list(tmp_path.glob("*.PARTIAL.txt"))) == 2
 
 
 def test_what_was_written_plays_after_the_disk_fills(long_clip, tmp_path):

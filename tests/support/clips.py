@@ -49,7 +49,7 @@ def write_clip(
     tags=None,
 ):
     """`stamps` are in milliseconds; `convert` holds arguments for VideoFrame.reformat."""
-    with av.open(str(path), "w", container_options=container_options or {}) as container:
+    with av.open(path, "w", container_options=container_options or {}) as container:
         container.metadata.update(tags or {})
         stream = container.add_stream(codec, rate, dict(options or {}))
         context = stream.codec_context
@@ -68,6 +68,17 @@ def write_clip(
         if sound:
             write_tone(container, sound, audio_seconds)
     return path
+
+
+def remux(source, target, change):
+    """Copy the video's packets, calling `change` with each one's number and the packet."""
+    with av.open(source) as reading, av.open(target, "w") as writing:
+        stream = writing.add_stream_from_template(reading.streams.video[0])
+        for number, packet in enumerate(each for each in reading.demux() if each.size):
+            change(number, packet)
+            packet.stream = stream
+            writing.mux(packet)
+    return target
 
 
 def write_tone(container, stream, seconds):

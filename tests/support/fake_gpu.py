@@ -31,7 +31,7 @@ TENSORRT_OPERATORS = {
         "QuantizeLinear",
     ),
     *("ReduceL2", "ReduceMax", "ReduceMean", "Relu", "Reshape", "Resize", "Shape", "Sigmoid"),
-    *("Slice", "Split", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
+    *("Neg", "Softplus", "Slice", "Split", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
 }
 DTYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
 RealSession = onnxruntime.InferenceSession

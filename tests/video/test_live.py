@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.stopping import Stop
 from robustsurg_deploy.video.addresses import parse_address, without_secrets
 from robustsurg_deploy.video.feeds import Patience
 from robustsurg_deploy.video.frame import CutOffError, Frame, Span
@@ -116,14 +117,38 @@ def test_a_server_that_never_answers_times_out():
             next(open_source(url, patience=Patience(timeout=0.5)).frames())
 
 
-def test_a_recording_on_a_web_server_is_read_whole(tmp_path):
-    write_clip(tmp_path / "a.mkv", numbered(20))
+@pytest.fixture
+def web_folder(tmp_path):
+    """The URL of tmp_path on a server that cannot seek."""
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        frames = list(open_source(f"http://127.0.0.1:{server.server_port}/a.mkv").frames())
+        yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
-    assert [number_of(frame.pixels) for frame in frames] == list(range(20))
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.ts", "a.h264"])
+def test_a_recording_on_a_web_server_is_read_once(tmp_path, web_folder, name):
+    write_clip(tmp_path / name, numbered(20))
+    source = open_source(f"{web_folder}/{name}")
+    assert not source.is_live
+    assert [number_of(frame.pixels) for frame in source.frames()] == list(range(20))
+
+
+def test_a_web_recording_whose_index_is_out_of_reach_says_so(tmp_path, web_folder):
+    write_clip(tmp_path / "a.mp4", numbered(50))
+    with pytest.raises(InputError, match="index comes last"):
+        list(open_source(f"{web_folder}/a.mp4").frames())
+
+
+def test_a_stop_ends_the_wait_for_a_silent_feed():
+    def silent(stop):
+        told.set()
+        threading.Event().wait(30)
+        yield
+
+    told = Stop()
+    assert list(LiveSource("silent", silent, Span()).frames(told)) == []
 
 
 def test_cameras_are_named_by_number_and_a_missing_one_is_one_line(refusal, tmp_path):
@@ -132,7 +157,11 @@ def test_cameras_are_named_by_number_and_a_missing_one_is_one_line(refusal, tmp_
 
 
 @pytest.mark.parametrize(
-    "rest", ["me:s3cret@host:554/a", "me:s3/c@ret@host:554", "host:554/s3cret?key=s3cret"]
+    "rest",
+    [
+        *("me:s3cret@host:554/a", "me:s3/c@ret@host:554", "host:554/s3cret?key=s3cret"),
+        *("host:554/video?user=a@b.org&pw=s3cret", "me:s3@host:554?to=a@b.org", "host:554/a@b"),
+    ],
 )
 def test_secrets_are_removed_wherever_they_are(rest):
     assert without_secrets(f"rtsp://{rest}") == "rtsp://host:554"

@@ -1,6 +1,8 @@
+import zlib
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import PIL.Image
 import pytest
@@ -191,3 +193,45 @@ def test_tags_that_are_not_utf8_do_not_stop_a_file(tmp_path):
     path = write_clip(tmp_path / "a.avi", numbered(2), "mpeg4", tags={"title": "Sxxl 3"})
     path.write_bytes(path.read_bytes().replace(b"Sxxl", b"S\xe4\xe4l"))
     assert len(frames_of(path)) == 2
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+@pytest.mark.parametrize(("hflip", "vflip"), [(True, False), (False, True)])
+def test_a_matrix_that_mirrors_is_applied(tmp_path, degrees, hflip, vflip):
+    def configure(stream):
+        stream.set_display_rotation(degrees, hflip=hflip, vflip=vflip)
+
+    (frame,) = frames_of(write_clip(tmp_path / "a.mp4", [quadrants()], configure=configure))
+    shown = np.rot90(quadrants(), degrees // 90)[:: -1 if vflip else 1, :: -1 if hflip else 1]
+    assert np.abs(quadrant_colours(frame.pixels) - quadrant_colours(shown)).max() <= 5
+
+
+def test_a_second_track_is_noted(tmp_path):
+    with av.open(str(tmp_path / "two.mkv"), "w") as container:
+        for stream in [container.add_stream("ffv1", 25, width=16, height=16) for _ in range(2)]:
+            container.mux(stream.encode(av.VideoFrame(16, 16)) + stream.encode(None))
+    assert "2 video tracks" in open_source(tmp_path / "two.mkv").omissions.notes[0]
+
+
+def test_every_page_of_a_file_is_a_frame_but_a_folder_notes_them(tmp_path):
+    first, *rest = map(PIL.Image.fromarray, numbered(10))
+    first.save(tmp_path / "a.tif", save_all=True, append_images=rest)
+    assert [number_of(frame.pixels) for frame in frames_of(tmp_path / "a.tif")] == list(range(10))
+    folder = open_source(tmp_path)
+    assert len(list(folder.frames())) == 1 and "pages" in folder.omissions.notes[0]
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("shift", [0, 4])
+def test_twelve_bits_in_a_png_are_scaled_by_the_stated_depth(tmp_path, channels, shift):
+    content = cv2.imencode(".png", np.full((8, 8, channels), 2056 << shift, np.uint16))[1].tobytes()
+    chunk = b"sBIT" + bytes([12] * channels)
+    chunk = channels.to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+    (tmp_path / "a.png").write_bytes(content[:33] + chunk + content[33:])
+    assert (frames_of(tmp_path / "a.png")[0].pixels == 128).all()
+
+
+def test_twelve_bits_in_a_tiff_are_scaled_by_the_stated_depth(tmp_path):
+    grey = PIL.Image.fromarray(np.full((8, 8), 2056, np.uint16))
+    grey.save(tmp_path / "a.tif", tiffinfo={281: 4095})
+    assert (frames_of(tmp_path / "a.tif")[0].pixels == 128).all()

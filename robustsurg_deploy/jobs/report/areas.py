@@ -3,8 +3,8 @@
 import numpy as np
 
 from robustsurg_deploy.arrays import Array
-from robustsurg_deploy.framing import ABOVE_BLACK, MAX_BLACK_LEVEL
 from robustsurg_deploy.runtime.result import Result
+from robustsurg_deploy.scope import ABOVE_BLACK, MAX_BLACK_LEVEL
 
 SAMPLE_ROWS = 120
 
@@ -12,12 +12,14 @@ SAMPLE_ROWS = 120
 def shares_and_confidence(result: Result) -> tuple[Array, float]:
     """Each class's share of the picture, and the mean confidence there, from a grid of pixels.
 
-    The picture is the box less its black corners: pixels that are both class 0 and dark.
+    The picture is what lies within the scope's outline, less pixels that are both class 0 and
+    black. So the share of class 0 is that of tissue with no name, and holds no border.
     """
     step = max(1, result.box.size[0] // SAMPLE_ROWS)
     mask, pixels = (result.box.crop(each)[::step, ::step] for each in (result.mask, result.frame))
     inside = mask != 0
     inside[~inside] = pixels[~inside].max(axis=1) > MAX_BLACK_LEVEL + ABOVE_BLACK
+    inside &= result.scope.cleared(np.ones(mask.shape, np.uint8)) > 0
     rows, columns = (
         np.arange(fine) * coarse // fine
         for fine, coarse in zip(mask.shape, result.logits.shape[1:], strict=True)

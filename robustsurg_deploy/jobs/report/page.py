@@ -66,6 +66,7 @@ def report_page(
 ) -> str:
     title, model = escape(summary["input"]), summary["model"]
     warnings = [f"Partial result: {summary['partial']}"] if summary["partial"] else []
+    warnings += [f"About the input: {note}." for note in summary["warnings"]]
     if unfamiliar := summary["unfamiliar_frames"]:
         warnings.append(
             f"{unfamiliar} of {summary['frames']} frames are unlike the model's training data. "

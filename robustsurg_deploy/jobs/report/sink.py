@@ -16,7 +16,7 @@ from robustsurg_deploy.jobs.report.page import report_page
 from robustsurg_deploy.jobs.report.timeline import Timeline
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.video.frame import Source, title_of
+from robustsurg_deploy.video.frame import Source
 
 REPORT_VERSION = 1
 REPORT_FILES = r"frames\.csv|summary\.json|report\.html"
@@ -69,11 +69,13 @@ class ReportSink:
         summary = {
             "format_version": REPORT_VERSION,
             "software": f"robustsurg-deploy {robustsurg_deploy.__version__}",
-            "input": title_of(self._source),
+            "input": self._source.name,
             "partial": partial,
             "frames": frames,
             "unfamiliar_frames": unfamiliar,
             "dropped_frames": self._source.dropped,
+            "lost_frames": self._source.omissions.lost,
+            "warnings": self._source.omissions.notes,
             "start": round(self._timeline.start, 4),
             "end": round(self._timeline.end, 4),
             "mean_shares": dict(zip(segmenter.classes, shares.round(4).tolist(), strict=True)),

@@ -18,10 +18,10 @@ from robustsurg_deploy.data.splits import SPLIT_SEED
 from robustsurg_deploy.description import ClassInfo, ModelDescription
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation.metrics import classification_scores
-from robustsurg_deploy.files import read_image
 from robustsurg_deploy.framing import fit_to_input
 from robustsurg_deploy.models.condisr import ClassificationNetwork, standardise
 from robustsurg_deploy.models.pretrained import fetch_weights
+from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.training.augment.views import three_views
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import ClassificationRecipe

@@ -14,7 +14,8 @@ from torch import Tensor
 from robustsurg_deploy.arrays import IGNORE, Mask, Size
 from robustsurg_deploy.data.datasets import Sample
 from robustsurg_deploy.data.parts import kind_of
-from robustsurg_deploy.framing import Box, find_picture, fit_to_input
+from robustsurg_deploy.framing import model_input
+from robustsurg_deploy.scope import Box, Scope, find_scope
 from robustsurg_deploy.training.label_space import FRAME_SHIFT, PART_SHIFT
 from robustsurg_deploy.training.segmentation.sources import Source
 
@@ -45,10 +46,10 @@ class FrameStore:
 
         def load(index: int, item: tuple[Source, Sample]) -> Mask:
             image, mask = item[0].read(item[1])
-            box = find_picture(image) if framing else Box.whole(image)
-            planes[index, :3] = fit_to_input(box.crop(image), size).transpose(2, 0, 1)
+            scope = find_scope(image) if framing else Scope(Box.whole(image))
+            planes[index, :3] = model_input(image, scope, size).transpose(2, 0, 1)
             resized: Mask = cv2.resize(
-                box.crop(mask), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT
+                scope.box.crop(mask), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT
             )
             planes[index, 3:] = np.divmod(resized.astype(np.uint16), 1 << PART_SHIFT)[::-1]
             return np.bincount(planes[index, 3].ravel(), minlength=256) > 0

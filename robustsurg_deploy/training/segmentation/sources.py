@@ -10,7 +10,7 @@ from robustsurg_deploy.arrays import IGNORE, Array, Image, Mask
 from robustsurg_deploy.data.datasets import Sample, open_dataset, unlabelled_samples
 from robustsurg_deploy.data.model_labels import ModelLabels, entry_name
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import read_image
+from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.training.label_space import PART_SHIFT, LabelSpace
 from robustsurg_deploy.training.recipe import Data, ExtraData, UnfamiliarData
 
@@ -38,6 +38,7 @@ def other_sources(settings: Data, root: Path, space: LabelSpace) -> tuple[list[S
 def _extra_source(
     extra: ExtraData, root: Path, space: LabelSpace, opinions: ModelLabels | None
 ) -> Source:
+    read: Reader
     if extra.has_masks:
         dataset = open_dataset(root, extra.classes)
         if any(sample.split for sample in dataset.samples):

@@ -1,0 +1,1 @@
+"""Masks on disk, as a folder of PNG files or as one lossless video."""

@@ -1,0 +1,94 @@
+"""Reading image files."""
+
+import contextlib
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+
+from robustsurg_deploy.arrays import Array, Image
+from robustsurg_deploy.errors import InputError, without_folders
+from robustsurg_deploy.files import check_frame_size
+
+IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"})
+IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
+TIFF_BITS, TIFF_MAX_VALUE = 258, 281
+PNG_HEADER_BYTES = 1 << 16
+
+
+@contextlib.contextmanager
+def _opened(file: Path | BinaryIO, name: str | None) -> Iterator[PIL.Image.Image]:
+    try:
+        with PIL.Image.open(file, formats=IMAGE_FORMATS) as picture:
+            yield picture
+    except InputError:
+        raise
+    except PIL.UnidentifiedImageError:
+        raise InputError(f"{name or file}: not an image") from None
+    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
+        raise InputError(f"{name or file}: unreadable image ({without_folders(error)})") from None
+
+
+def count_pages(path: Path) -> int:
+    with _opened(path, path.name) as picture:
+        # A JPEG's further pictures are previews.
+        return 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
+
+
+def open_picture(file: Path | BinaryIO, name: str | None = None) -> PIL.Image.Image:
+    """The decoded picture, turned upright, in the mode it was saved in."""
+    with _opened(file, name) as picture:
+        check_frame_size(picture.height, picture.width, name or file)
+        return PIL.ImageOps.exif_transpose(picture)
+
+
+def read_image(file: Path | BinaryIO, name: str | None = None, page: int = 0) -> Image:
+    with _opened(file, name) as picture:
+        picture.seek(page)
+        check_frame_size(picture.height, picture.width, name or file)
+        depth = _stated_depth(picture)
+        if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it
+            grey = np.asarray(PIL.ImageOps.exif_transpose(picture))
+            return np.dstack([to_bytes(grey, depth or 16)] * 3)
+        if depth:  # and of 16-bit colour it keeps only the upper byte
+            return to_bytes(_deep_colour(picture, page), depth)
+        return np.array(PIL.ImageOps.exif_transpose(picture).convert("RGB"))
+
+
+def to_bytes(values: Array, depth: int) -> Array:
+    """Scale values of `depth` bits, unless they already fill their 16."""
+    top = (1 << (depth if values.max() < 1 << depth else 16)) - 1
+    return (values.clip(0, top) * np.float32(255 / top)).round().astype(np.uint8)
+
+
+def _stated_depth(picture: PIL.Image.Image) -> int | None:
+    """The bits in use, where a file states that they are more than 8 and fewer than 16."""
+    depth = 0
+    if picture.format == "TIFF":
+        tags = picture.tag_v2  # type: ignore[attr-defined]
+        stated = int(np.max(tags.get(TIFF_MAX_VALUE, 0))).bit_length()
+        depth = stated or int(np.max(tags.get(TIFF_BITS, 0)))
+    elif picture.format == "PNG":
+        header = _bytes_of(picture, PNG_HEADER_BYTES).partition(b"IDAT")[0]
+        depth = int.from_bytes(header.partition(b"sBIT")[2][:1])
+    return depth if 8 < depth < 16 else None
+
+
+def _bytes_of(picture: PIL.Image.Image, count: int = -1) -> bytes:
+    file: io.BufferedIOBase = picture.fp  # type: ignore[attr-defined]
+    file.seek(0)
+    return file.read(count)
+
+
+def _deep_colour(picture: PIL.Image.Image, page: int) -> Array:
+    content = np.frombuffer(_bytes_of(picture), np.uint8)
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    is_read, pages = cv2.imdecodemulti(content, flags, range=(page, page + 1))
+    if not is_read:
+        raise ValueError("its 16-bit colour cannot be decoded")
+    return pages[0][..., ::-1]

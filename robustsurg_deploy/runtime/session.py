@@ -1,0 +1,39 @@
+"""All that lasts from frame to frame of one video."""
+
+import math
+
+from robustsurg_deploy.arrays import Image
+from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.files import as_rgb
+from robustsurg_deploy.framing import Box, SteadyFraming
+from robustsurg_deploy.runtime.model import Lap, Model, no_lap
+from robustsurg_deploy.runtime.result import Result
+from robustsurg_deploy.runtime.smoothing import Smoother
+from robustsurg_deploy.scope import Scope
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame
+
+PERIOD = float(1 / DEFAULT_RATE)
+
+
+class Session:
+    """Give it one video's frames in order, from one thread at a time."""
+
+    def __init__(self, model: Model, framing: bool, smooth: bool) -> None:
+        self._model, self._framing = model, SteadyFraming() if framing else None
+        self._smoother = Smoother() if smooth else None
+        self._index, self._time = -1, -PERIOD
+
+    def __call__(self, rgb: Image, time: float | None = None) -> Result:
+        """`time` is in seconds on any steady clock. Without it, frames are 1/25 s apart."""
+        if time is not None and not math.isfinite(time):
+            raise InputError(f"a frame's time must be a number of seconds, not {time}")
+        time = self._time + PERIOD if time is None else float(time)
+        return self.take(Frame(self._index + 1, time, PERIOD, as_rgb(rgb)))
+
+    def take(self, frame: Frame, lap: Lap = no_lap) -> Result:
+        """The same for a frame that a source has already numbered and timed."""
+        self._index, self._time = frame.index, frame.time
+        if self._framing:
+            self._framing.update(frame.pixels)
+        scope = self._framing.scope if self._framing else Scope(Box.whole(frame.pixels))
+        return self._model.segment(frame, scope, self._smoother, lap)

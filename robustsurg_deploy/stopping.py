@@ -1,0 +1,71 @@
+"""One signal that ends a run, and the waits that honour it."""
+
+import contextlib
+import queue
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+POLL_S = 0.05
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class StoppedError(Exception):
+    """A wait ended because its run was told to stop."""
+
+
+class Stop:
+    """Like threading.Event, but it takes no lock, so a signal handler may set it.
+
+    It is also set whenever its parent is.
+    """
+
+    def __init__(self, parent: "Stop | None" = None) -> None:
+        self._is_set, self._parent = False, parent
+
+    def set(self) -> None:
+        self._is_set = True
+
+    def is_set(self) -> bool:
+        return self._is_set or bool(self._parent and self._parent.is_set())
+
+    def wait(self, seconds: float) -> bool:
+        """Sleep, unless stopped first. Returns whether it is set."""
+        deadline = time.monotonic() + seconds
+        while not self.is_set() and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, POLL_S))
+        return self.is_set()
+
+    def take(self, waiting: "queue.SimpleQueue[Item]") -> Item:
+        """The queue's next item, or StoppedError."""
+        while not self.is_set():
+            with contextlib.suppress(queue.Empty):
+                return waiting.get(timeout=POLL_S)
+        raise StoppedError
+
+
+@contextlib.contextmanager
+def stopping_on_signals(stop: Stop) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM sets `stop`, where an exception could strike inside a lock.
+
+    A second one acts as it did before. Signals that the program does not handle are left alone.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    earlier = {number: signal.getsignal(number) for number in SIGNALS if is_main}
+    handlers = {number: handler for number, handler in earlier.items() if callable(handler)}
+
+    def on_signal(number: int, frame: Any) -> None:
+        if stop.is_set():
+            handlers[signal.Signals(number)](number, frame)
+        stop.set()
+
+    try:
+        for number in handlers:
+            signal.signal(number, on_signal)
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
