@@ -1,14 +1,23 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+NEWEST_PYTHON ?= python3.13
+NEWEST := $(CURDIR)/.venv-newest
 
-.PHONY: demo test lint
+.PHONY: demo test test-newest lint
 
 demo: $(VENV)/.base
 	$(BIN)/robustsurg-segment --demo -o demo.mp4 --overwrite
 
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The base install as a new user gets it: a wheel, the newest Python, the newest dependencies.
+test-newest:
+	$(NEWEST_PYTHON) -m venv $(NEWEST)
+	$(NEWEST)/bin/python -m pip install --quiet --upgrade --upgrade-strategy eager ".[test]"
+	cd $(NEWEST) && bin/robustsurg-segment --demo --end 1 -o demo.mp4 --report demo --overwrite
+	$(NEWEST)/bin/pytest --numprocesses 2 --dist loadfile tests/video tests/runtime
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -10,16 +10,23 @@ from robustsurg_deploy.files import write_json
 
 QUICK = ["latency", "paper", "dife", "peers", "video", "accuracy", "steadiness", "familiarity"]
 QUICK += ["browser", "memory"]
-LONG = ["soak", "gpu"]
+LONG = ["soak", "stopping", "gpu"]
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("names", nargs="*", help=f"default: {' '.join(QUICK)}; also {' '.join(LONG)}")
-parser.add_argument("--data", type=Path, required=True, help="see docs/development.md")
-parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
-arguments = parser.parse_args()
-for name in set(arguments.names) - {*QUICK, *LONG}:
-    parser.error(f"no benchmark '{name}'")
-for name in arguments.names or QUICK:
-    figures = {"cpu": cpu_name()} | import_module(f"benchmarks.{name}").measure(arguments.data)
-    write_json(arguments.out / f"{name}.json", figures)
-    print(name, json.dumps(figures, indent=1))
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    choices = f"default: {' '.join(QUICK)}; also {' '.join(LONG)}"
+    parser.add_argument("names", nargs="*", help=choices)
+    parser.add_argument("--data", type=Path, required=True, help="see docs/development.md")
+    parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
+    arguments = parser.parse_args()
+    for name in set(arguments.names) - {*QUICK, *LONG}:
+        parser.error(f"no benchmark '{name}'")
+    for name in arguments.names or QUICK:
+        figures = {"cpu": cpu_name()} | import_module(f"benchmarks.{name}").measure(arguments.data)
+        write_json(arguments.out / f"{name}.json", figures)
+        print(name, json.dumps(figures, indent=1))
+
+
+if __name__ == "__main__":
+    main()

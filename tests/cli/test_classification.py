@@ -163,3 +163,13 @@ def test_folders_are_split_by_patient_and_a_stray_class_is_named(refusal, tmp_pa
     assert len(held_out) == 4 and not {p.patient for p in training} & {p.patient for p in held_out}
     command = "protocol", METHODS / "plain.yaml", "--data", tmp_path, "--out", tmp_path / "runs"
     assert "b/z/1.png: unknown label 'z'" in refusal(*command)
+
+
+@pytest.mark.parametrize("delimiter", [";", "\t"])
+def test_a_table_saved_with_another_delimiter_reads_the_same(camelyon, tmp_path, delimiter):
+    (tmp_path / "patches").mkdir()
+    table = (camelyon / "metadata.csv").read_bytes()
+    (tmp_path / "metadata.csv").write_bytes(table)
+    clean = open_patches(tmp_path)
+    (tmp_path / "metadata.csv").write_bytes(table.replace(b",", delimiter.encode()))
+    assert open_patches(tmp_path) == clean
