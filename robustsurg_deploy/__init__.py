@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from robustsurg_deploy.masks.reading import read_masks
     from robustsurg_deploy.masks.stored import StoredMask
     from robustsurg_deploy.runtime.classifier import Classifier
+    from robustsurg_deploy.runtime.instruments.instrument import Instrument
     from robustsurg_deploy.runtime.result import Result
     from robustsurg_deploy.runtime.segmenter import Segmenter
     from robustsurg_deploy.runtime.session import Session
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "Classifier",
+    "Instrument",
     "Overlay",
     "OverlayStyle",
     "Result",
@@ -34,6 +36,7 @@ disable_telemetry()
 # Loaded on first use, so that `--help` is quick and training does not pull in the runtime.
 _MODULE_OF = {
     "Classifier": "runtime.classifier",
+    "Instrument": "runtime.instruments.instrument",
     "Overlay": "drawing.overlay",
     "OverlayStyle": "drawing.overlay",
     "Result": "runtime.result",

@@ -71,9 +71,13 @@ def model_input(frame: Image, scope: Scope, size: Size) -> Image:
 
 
 def fit_to_input(picture: Image, size: Size) -> Image:
-    """Resize by averaging four bilinear samples a pixel: near area quality, far quicker."""
+    """Resize in steps that OpenCV does quickly, to nearly the quality of averaging areas."""
     height, width = size
-    if picture.shape[:2] == size:
-        return np.ascontiguousarray(picture)
+    while picture.shape[0] >= 2 * height and picture.shape[1] >= 2 * width:
+        rows, columns = (side // 2 for side in picture.shape[:2])
+        picture = picture[: 2 * rows, : 2 * columns]
+        picture = cv2.resize(picture, (columns, rows), interpolation=cv2.INTER_AREA)
+    if picture.shape[0] <= 1.5 * height and picture.shape[1] <= 1.5 * width:
+        return cv2.resize(picture, (width, height), interpolation=cv2.INTER_LINEAR)
     doubled = cv2.resize(picture, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(doubled, (width, height), interpolation=cv2.INTER_AREA)

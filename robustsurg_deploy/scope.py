@@ -41,6 +41,9 @@ class Box(NamedTuple):
     def crop(self, frame: Array) -> Array:
         return frame[self.top : self.bottom, self.left : self.right]
 
+    def scaled(self, factor: float) -> "Box":
+        return Box(*(round(factor * side) for side in self))
+
 
 @dataclass(frozen=True, eq=False)
 class Scope:
@@ -53,6 +56,10 @@ class Scope:
         top, left, bottom, right = self.box
         square = [(left, top), (right, top), (right, bottom), (left, bottom)]
         return np.array(square, np.float32) if self.outline is None else self.outline
+
+    def scaled(self, factor: float) -> "Scope":
+        outline = None if self.outline is None else factor * self.outline
+        return Scope(self.box.scaled(factor), outline, self.hides)
 
     def cleared(self, covering: Array) -> Array:
         """Zero, in place, what is outside the outline in an array of any size over the box."""

@@ -12,7 +12,8 @@ GRASPER, HOOK, SPECIMEN_BAG, UNKNOWN_KIND = "grasper", "hook", "specimen_bag", "
 # In the order of m2cai16's ids.
 KINDS = (GRASPER, "bipolar", HOOK, "scissors", "clipper", "irrigator", SPECIMEN_BAG)
 _BACKGROUND = frozenset({"background", "other", "tissue"})
-_INSTRUMENTS = frozenset({*KINDS, "tool", "instrument"})
+_ANY_INSTRUMENT = frozenset({"tool", "instrument"})
+_INSTRUMENTS = _ANY_INSTRUMENT | {*KINDS}
 
 # None is red, pink or brown, so all stand out from tissue.
 _COLOURS: dict[str, Rgb] = {
@@ -29,6 +30,16 @@ _COLOURS: dict[str, Rgb] = {
     "hepatic_vein": (140, 175, 255),
     "liver_ligament": (170, 255, 210),
 }
+_KIND_COLOURS: dict[str, Rgb] = {
+    GRASPER: _COLOURS[GRASPER],
+    HOOK: _COLOURS[HOOK],
+    "bipolar": (255, 150, 0),
+    "scissors": (255, 60, 220),
+    "clipper": (190, 255, 0),
+    "irrigator": (0, 255, 170),
+    SPECIMEN_BAG: (200, 180, 255),
+}
+_OTHER_KIND_COLOUR = (160, 200, 225)
 _GOLDEN_RATIO = 0.618034
 
 
@@ -44,6 +55,18 @@ def role_by_name(name: str) -> Role:
     return (
         "instrument" if {plain(name), plain(name).removesuffix("s")} & _INSTRUMENTS else "anatomy"
     )
+
+
+def kind_by_name(name: str) -> str:
+    """What an instrument is called if all that is known of it is its class."""
+    singular = plain(name).removesuffix("s")
+    if singular in _ANY_INSTRUMENT:
+        return UNKNOWN_KIND
+    return next((kind for kind in KINDS if kind in (plain(name), singular)), name)
+
+
+def kind_colour(kind: str) -> Rgb:
+    return _KIND_COLOURS.get(kind, _OTHER_KIND_COLOUR)
 
 
 def colours_for(names: Sequence[str], roles: Sequence[Role] | None = None) -> list[Rgb]:

@@ -45,6 +45,9 @@ def segment(
     opacity: Annotated[float, Option(help="Of the colours, 0 to 1.")] = 0.35,
     outlines: Annotated[bool, Option(help="Draw each region's edge.")] = True,
     legend: Annotated[bool, Option(help="Draw the legend.")] = True,
+    tips: Annotated[bool, Option(help="Mark each instrument's tip.")] = True,
+    labels: Annotated[bool, Option(help="Name each instrument at its tip.")] = True,
+    trails: Annotated[bool, Option("--trails", help="Draw where each tip just was.")] = False,
     side_by_side: Annotated[bool, Option("--side-by-side", help="Original on the left.")] = False,
     min_confidence: Annotated[float, Option(help="Leave less certain pixels unpainted.")] = 0.5,
     blank_unfamiliar: Annotated[
@@ -77,6 +80,9 @@ def segment(
         min_confidence=min_confidence,
         blank_unfamiliar=blank_unfamiliar,
         caption=LABEL if demo else None,
+        labels=labels,
+        tips=tips,
+        trails=trails,
     )
     span = Span(seconds(start), None if end is None else seconds(end), fps)
     choice, outputs = (

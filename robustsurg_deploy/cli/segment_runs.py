@@ -118,6 +118,6 @@ def run_many(contents: Contents, batch: Batch, ray_address: str | None) -> None:
             archive.write_summary(batch.root / "summary.csv", rows + left_out)
             advance(1)
     header = ["input", "status", "frames", "unfamiliar", "seconds", "outputs", "note"]
-    print_table(str(batch.root / "summary.csv"), header, map(astuple, rows + left_out))
+    print_table(str(batch.root / "summary.csv"), header, map(Row.cells, rows + left_out))
     if unfinished := sum(row.status in ("failed", "partial") for row in rows):
         raise RobustSurgError(f"{unfinished} of {len(rows)} recordings are not finished")

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
@@ -11,6 +10,7 @@ import PIL.ImageFont
 
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.description import ClassInfo, Colour
+from robustsurg_deploy.drawing.canvas import Canvas
 
 Entries = tuple[tuple[str, Colour], ...]
 PANEL = (16, 16, 20)
@@ -22,25 +22,18 @@ def class_title(info: ClassInfo) -> str:
     return info.name.replace("_", " ") + ("" if info.validated else " (not validated)")
 
 
-def draw_legend(image: Image, entries: Entries) -> None:
-    if len(image) >= MIN_HEIGHT:
-        panel = _render(entries, *image.shape[:2])
-        _stamp(image[-len(panel) :], panel)
+def draw_legend(canvas: Canvas, entries: Entries) -> None:
+    if entries and canvas.size[0] >= MIN_HEIGHT:
+        canvas.stamp(render(entries, *canvas.size), canvas.size[0], 0)
 
 
-def draw_notes(image: Image, notes: Sequence[str]) -> None:
-    if notes and len(image) >= MIN_HEIGHT:
-        _stamp(image, _render(tuple((note, AMBER) for note in notes), *image.shape[:2]))
+def draw_notes(canvas: Canvas, notes: Sequence[str]) -> None:
+    if notes and canvas.size[0] >= MIN_HEIGHT:
+        canvas.stamp(render(tuple((note, AMBER) for note in notes), *canvas.size), 0, 0)
 
 
-def _stamp(image: Image, panel: Image) -> None:
-    panel = panel[: image.shape[0], : image.shape[1]]
-    behind = image[: panel.shape[0], : panel.shape[1]]
-    behind[:] = cv2.addWeighted(behind, 0.15, panel, 0.85, 0)
-
-
-@functools.lru_cache(maxsize=32)
-def _render(entries: Entries, frame_height: int, frame_width: int) -> Image:
+@functools.lru_cache(maxsize=64)
+def render(entries: Entries, frame_height: int, frame_width: int) -> Image:
     """A swatch and a text for each entry, wrapped to the frame's width."""
     em = max(9, round(min(frame_height, frame_width * 0.6) / 34))
     font, line = PIL.ImageFont.load_default(em), round(1.6 * em)
@@ -52,7 +45,8 @@ def _render(entries: Entries, frame_height: int, frame_width: int) -> Image:
         places.append((x, y + line // 2))
         x += length
         width = max(width, x)
-    panel = PIL.Image.new("RGB", (min(width, frame_width), y + line), PANEL)
+    width, height = (side + side % 2 for side in (min(width, frame_width), y + line))
+    panel = PIL.Image.new("RGB", (width, height), PANEL)
     draw = PIL.ImageDraw.Draw(panel)
     for (text, colour), (x, middle) in zip(entries, places, strict=True):
         swatch = x, middle - 0.4 * em, x + 0.8 * em, middle + 0.4 * em

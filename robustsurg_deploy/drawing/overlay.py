@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Image, Mask
+from robustsurg_deploy.arrays import Array, Image, Mask, Size
 from robustsurg_deploy.description import ModelDescription
 from robustsurg_deploy.drawing import captions
+from robustsurg_deploy.drawing.canvas import Canvas
+from robustsurg_deploy.drawing.markers import draw_markers
 from robustsurg_deploy.errors import InputError, SettingError
+from robustsurg_deploy.runtime.instruments.instrument import Instrument
 from robustsurg_deploy.runtime.result import Result
-from robustsurg_deploy.vocabulary import plain
+from robustsurg_deploy.video.frame import Frame
+from robustsurg_deploy.vocabulary import kind_colour, plain
 
 UNFAMILIAR = "Unfamiliar footage: do not trust this overlay"
 BLANKED = "Unfamiliar footage: frame blanked"
@@ -28,6 +32,9 @@ class OverlayStyle:
     min_confidence: float = 0.5  # less certain pixels stay unpainted
     blank_unfamiliar: bool = False
     caption: str | None = None
+    labels: bool = True  # each instrument's name, beside its tip
+    tips: bool = True  # False draws neither tips, names nor trails
+    trails: bool = False
 
     def __post_init__(self) -> None:
         for name in "opacity", "min_confidence":
@@ -73,33 +80,57 @@ class Overlay:
 
     def __call__(self, result: Result) -> Image:
         """A new RGB image; the frame is left as it is."""
-        style, frame = self.style, result.frame
-        is_unfamiliar = result.familiar is False
-        is_blank = is_unfamiliar and style.blank_unfamiliar
-        if is_blank:
-            frame = np.zeros_like(frame)
-        image = frame.copy()
-        if not is_blank:
-            self._paint(result.box.crop(image), self._painted_slots(result))
-        if style.legend and self._legend:
-            captions.draw_legend(image, self._legend)
-        notes = [style.caption] if style.caption else []
-        captions.draw_notes(image, notes + [BLANKED if is_blank else UNFAMILIAR] * is_unfamiliar)
-        return np.hstack([frame, image]) if style.side_by_side else image
+        frame = np.zeros_like(result.frame) if self._blanks(result) else result.frame
+        self._draw(Canvas(image := frame.copy()), result)
+        return np.hstack([frame, image]) if self.style.side_by_side else image
 
-    def _painted_slots(self, result: Result) -> Mask:
-        slots = cv2.LUT(result.box.crop(result.mask), self._slots)
+    def video_frame(self, result: Result) -> Frame:
+        """The same for an encoder. A frame that came as planes is painted in them."""
+        planes = result.source.planes
+        if planes is None or self.style.side_by_side or self._blanks(result):
+            return result.source.changed(pixels=self(result))
+        self._draw(Canvas(painted := planes.copy()), result)
+        return result.source.changed(pixels=painted)
+
+    def _blanks(self, result: Result) -> bool:
+        return result.familiar is False and self.style.blank_unfamiliar
+
+    def _draw(self, canvas: Canvas, result: Result) -> None:
+        style, notes = self.style, [self.style.caption] if self.style.caption else []
+        if not self._blanks(result):
+            shown = [each for each in result.instruments if each.class_id in self.class_ids]
+            size = result.box.scaled(1 / canvas.reduction).size
+            slots, colours = self._painted_slots(result, shown, size)
+            edges = _edges(slots) if style.outlines else None
+            canvas.paint(result.box, slots, edges, colours, style.opacity)
+            if style.tips and result.familiar is not False:
+                draw_markers(canvas, shown, style.labels, style.trails)
+        if style.legend:
+            captions.draw_legend(canvas, self._legend)
+        if result.familiar is False:
+            notes.append(BLANKED if style.blank_unfamiliar else UNFAMILIAR)
+        captions.draw_notes(canvas, notes)
+
+    def _painted_slots(
+        self, result: Result, instruments: list[Instrument], size: Size
+    ) -> tuple[Mask, Array]:
+        """Each pixel's slot, and the slots' colours. The last slots are the instruments'."""
+        mask, colours = result.mask_inside(size), self._colours.copy()
+        slots = cv2.LUT(mask, self._slots)
         if self.style.min_confidence:
             coarse = (255 * result.coarse_confidence).astype(np.uint8)
-            confidence = cv2.resize(coarse, result.box.size[::-1])
-            slots *= confidence >= int(255 * self.style.min_confidence)
-        return slots
+            least = int(255 * self.style.min_confidence) - 1
+            slots &= cv2.threshold(cv2.resize(coarse, size[::-1]), least, 255, cv2.THRESH_BINARY)[1]
+        if instruments:
+            own_slots = np.zeros(256, np.uint8)
+            for slot, each in enumerate(instruments, start=256 - len(instruments)):
+                own_slots[each.number], colours[slot] = slot, kind_colour(each.name)
+            slots = cv2.max(slots, cv2.LUT(instruments[0].layout.share_out(mask), own_slots))
+        return slots, colours
 
-    def _paint(self, picture: Image, slots: Mask) -> None:
-        colours = cv2.applyColorMap(slots, self._colours)
-        opacity = self.style.opacity
-        cv2.copyTo(cv2.addWeighted(picture, 1 - opacity, colours, opacity, 0), slots, picture)
-        if self.style.outlines:
-            side = 2 * max(1, round(len(picture) / 600)) + 1
-            edges = cv2.morphologyEx(slots, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
-            cv2.copyTo(colours, cv2.min(edges, slots), picture)
+
+def _edges(slots: Mask) -> Mask:
+    side = 2 * max(1, round(len(slots) / 600)) + 1
+    return cv2.min(
+        cv2.morphologyEx(slots, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8)), slots
+    )

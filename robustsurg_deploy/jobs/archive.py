@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, dataclass, fields, replace
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from robustsurg_deploy.jobs.job import Outputs, Settings, run_job
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.stopping import Stop
 from robustsurg_deploy.video.sources import open_source
+from robustsurg_deploy.vocabulary import KINDS, UNKNOWN_KIND
 
 RECORD_VERSION = 1
 
@@ -29,6 +30,10 @@ class Row:
     seconds: float = 0.0
     name: str = ""  # of its outputs
     note: str = ""
+    measures: dict[str, float] = field(default_factory=dict)  # of instruments, from its report
+
+    def cells(self) -> tuple[object, ...]:
+        return astuple(self)[:-1]
 
 
 @dataclass(frozen=True)
@@ -113,12 +118,26 @@ def _process(recording: Path, name: str, batch: Batch) -> Row:
     if stop.is_set():
         raise KeyboardInterrupt
     counts = outcome.frames, outcome.unfamiliar, round(outcome.seconds, 1)
+    measures = _main_measures(outcome.report.summary) if outcome.report else {}
     if outcome.partial:
-        return Row(str(recording), "partial", *counts, name, outcome.partial)
-    row = Row(str(recording), "done", *counts, name, "; ".join(source.omissions.notes))
+        return Row(str(recording), "partial", *counts, name, outcome.partial, measures)
+    row = Row(str(recording), "done", *counts, name, "; ".join(source.omissions.notes), measures)
     record = {"format_version": RECORD_VERSION, "input": version, "recipe": recipe}
     write_json(record_path, record | {"outputs": sorted(wanted), "row": asdict(row)})
     return row
+
+
+def _main_measures(summary: dict[str, Any]) -> dict[str, float]:
+    kinds = summary["instruments"]
+    measures = {
+        key: summary[key] for key in ("seconds_with_instruments", "seconds_with_two_instruments")
+    }
+    for key in "entries", "path_length":
+        measures[key] = round(sum(each[key] for each in kinds.values()), 4)
+    for kind in dict.fromkeys([*KINDS, UNKNOWN_KIND, *kinds]):
+        for key in "seconds_in_view", "path_length":
+            measures[f"{kind}_{key}"] = kinds[kind][key] if kind in kinds else 0
+    return measures
 
 
 def _agrees(stored: Any, current: Any) -> bool:
@@ -131,5 +150,8 @@ def _agrees(stored: Any, current: Any) -> bool:
 def write_summary(path: Path, rows: Sequence[Row]) -> None:
     with replacing(path) as scratch, scratch.open("w", -1, "utf-8", "replace", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(field.name for field in fields(Row))
-        writer.writerows(map(as_cell, astuple(row)) for row in rows)
+        measures = list(dict.fromkeys(key for row in rows for key in row.measures))
+        writer.writerow(map(as_cell, [*(column.name for column in fields(Row)[:-1]), *measures]))
+        writer.writerows(
+            [*map(as_cell, row.cells()), *map(row.measures.get, measures)] for row in rows
+        )

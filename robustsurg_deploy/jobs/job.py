@@ -11,6 +11,7 @@ from pathlib import Path
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.errors import InputError, RobustSurgError, SettingError, without_folders
 from robustsurg_deploy.jobs.destinations import Destination, Share
+from robustsurg_deploy.jobs.report.page import Report
 from robustsurg_deploy.jobs.report.sink import REPORT_FILES, ReportSink
 from robustsurg_deploy.jobs.sinks import Sink, is_mask_video, mask_sink, overlay_sink
 from robustsurg_deploy.runtime.pipeline import Worker
@@ -48,6 +49,7 @@ class Outcome:
     seconds: float = 0
     paths: list[Path] = field(default_factory=list)
     stopped_by: BaseException | None = None  # if set, the outputs are partial
+    report: Report | None = None
 
     @property
     def partial(self) -> str | None:
@@ -96,6 +98,7 @@ def run_job(
             except Exception as error:
                 outcome.stopped_by = error
         _close(sinks, workers, outcome)
+    outcome.report = next((sink.report for sink in sinks if isinstance(sink, ReportSink)), None)
     outcome.dropped, outcome.seconds = source.dropped, time.perf_counter() - started
     return outcome
 
@@ -118,7 +121,8 @@ def _open_sinks(
     overlay, sinks = Overlay(description, settings.style), list[Sink]()
     if outputs.report:
         folder = Destination(outputs.report, overwrite, Share("report", REPORT_FILES))
-        sinks.append(ReportSink(folder, segmenter, source, settings.style, asdict(settings)))
+        video = outputs.overlay.name if outputs.overlay else None
+        sinks.append(ReportSink(folder, segmenter, source, settings.style, asdict(settings), video))
     if outputs.masks:
         sinks.append(mask_sink(outputs.masks, overwrite, description, source.rate))
     if outputs.overlay:

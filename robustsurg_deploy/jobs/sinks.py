@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Protocol
@@ -27,6 +26,7 @@ from robustsurg_deploy.masks.video import SUFFIX, MaskVideoWriter
 from robustsurg_deploy.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.video.audio import AudioExcerpt
+from robustsurg_deploy.video.encoding import Codec
 from robustsurg_deploy.video.file_source import FileSource
 from robustsurg_deploy.video.frame import Source
 from robustsurg_deploy.video.writer import CONTAINERS, VideoWriter
@@ -51,10 +51,10 @@ class VideoSink:
         cores: Cores,
     ) -> None:
         self.destination, self._overlay, self._audio = destination, overlay, audio
-        self._writer = VideoWriter(destination.working, rate, cores.encoder)
+        self._writer = VideoWriter(destination.working, rate, Codec(threads=cores.encoder))
 
     def write(self, result: Result) -> None:
-        self._writer.write(replace(result.source, pixels=self._overlay(result)))
+        self._writer.write(self._overlay.video_frame(result))
 
     def close(self, partial: str | None) -> None:
         self._writer.close(self._audio(), "partial" if partial else None)

@@ -1,15 +1,15 @@
-"""One frame through the network, to its result."""
+"""One frame through the network."""
 
 import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
-from robustsurg_deploy.backends.protocol import Backend, WholeFrameBackend
+from robustsurg_deploy.arrays import Image
+from robustsurg_deploy.backends.protocol import Backend, Outputs, WholeFrameBackend
 from robustsurg_deploy.framing import model_input
 from robustsurg_deploy.runtime.familiarity import Familiarity
-from robustsurg_deploy.runtime.result import Result
-from robustsurg_deploy.runtime.smoothing import Smoother
-from robustsurg_deploy.runtime.upsampling import place_in_frame, upsample_argmax
+from robustsurg_deploy.runtime.instruments.finder import Finder
 from robustsurg_deploy.scope import Scope
 from robustsurg_deploy.video.frame import Frame
 
@@ -20,6 +20,17 @@ def no_lap(stage: str) -> None:
     pass
 
 
+class Answer(NamedTuple):
+    """The network's outputs for a frame, before anything is made of them."""
+
+    frame: Frame
+    scope: Scope
+    picture: Image | None  # what the network saw, unless its device did the resizing
+    outputs: Outputs
+    familiar: bool | None
+    seconds: float
+
+
 class Model:
     """A loaded engine that threads and sessions share."""
 
@@ -27,25 +38,31 @@ class Model:
         self._engine, self.description = engine, engine.description
         self._whole_frame = engine if isinstance(engine, WholeFrameBackend) else None
         self._is_familiar = Familiarity(self.description.familiarity)
-        self._lock = threading.Lock()
+        self.finder, self._lock = Finder(self.description), threading.Lock()
 
-    def segment(self, frame: Frame, scope: Scope, smoother: Smoother | None, lap: Lap) -> Result:
-        started, pixels, box = time.perf_counter(), frame.pixels, scope.box
-        on_device = None if smoother or scope.hides else self._whole_frame
-        picture = pixels if on_device else model_input(pixels, scope, self.description.input_size)
+    def answer(self, frame: Frame, scope: Scope, lap: Lap = no_lap) -> Answer:
+        started, in_preview = time.perf_counter(), scope.scaled(1 / frame.reduction)
+        picture = model_input(frame.preview, in_preview, self.description.input_size)
         lap("prepare")
         with self._lock:
-            outputs = (
-                on_device.segment(pixels, box) if on_device else self._engine.infer(picture[None])
-            )
+            outputs = self._engine.infer(picture[None])
         lap("infer")
-        logits, mask = outputs["logits"][0], outputs.get("mask")
-        if smoother:
-            logits = smoother(picture, logits, frame.time)
-        if mask is None:
-            mask = place_in_frame(upsample_argmax(logits, box.size), box, pixels.shape[:2])
-        scope.cleared(box.crop(mask))
+        return self._complete(frame, scope, picture, outputs, started)
+
+    def answer_with_mask(self, frame: Frame, scope: Scope, lap: Lap = no_lap) -> Answer:
+        """Where the back end can, it also resizes the frame and gives the output `mask`."""
+        if self._whole_frame is None or scope.hides:
+            return self.answer(frame, scope, lap)
+        started = time.perf_counter()
+        lap("prepare")
+        with self._lock:
+            outputs = self._whole_frame.segment(frame.pixels, scope.box)
+        lap("infer")
+        scope.cleared(scope.box.crop(outputs["mask"]))
+        return self._complete(frame, scope, None, outputs, started)
+
+    def _complete(
+        self, frame: Frame, scope: Scope, picture: Image | None, outputs: Outputs, started: float
+    ) -> Answer:
         familiar = self._is_familiar(outputs["statistics"][0])
-        lap("mask")
-        seconds = time.perf_counter() - started
-        return Result(mask, familiar, box, logits, frame, seconds, scope.outline)
+        return Answer(frame, scope, picture, outputs, familiar, time.perf_counter() - started)

@@ -1,26 +1,33 @@
 """What the segmenter gives for one frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Image, Mask
-from robustsurg_deploy.runtime.upsampling import place_in_frame
+from robustsurg_deploy.arrays import Array, Image, Mask, Size
+from robustsurg_deploy.lazy import Lazy, as_given
+from robustsurg_deploy.runtime.instruments.instrument import Instrument
+from robustsurg_deploy.runtime.upsampling import FineMask, place_in_frame
 from robustsurg_deploy.scope import Box, Scope
 from robustsurg_deploy.video.frame import Frame
 
 
 @dataclass(frozen=True)
 class Result:
-    mask: Mask = field(repr=False)  # HxW uint8 class ids
+    mask: Lazy[Mask] = Lazy()  # HxW uint8 class ids
     familiar: bool | None  # False if unlike the training data; None if the model cannot tell
     box: Box  # the scope's picture; the mask is 0 outside it
-    logits: Array = field(repr=False)  # Kxhxw, covering the box
-    source: Frame = field(repr=False)
+    logits: Array  # Kxhxw, covering the box
+    source: Frame
     seconds: float = 0.0  # that the model took, with resizing and smoothing
-    outline: Array | None = field(default=None, repr=False)  # of the picture, if not the box
+    outline: Array | None = None  # of the picture, if not the box
+    instruments: Lazy[list[Instrument]] = Lazy(list)
+    model_input: Image | None = None  # what the network saw
+
+    def __repr__(self) -> str:
+        return f"Result(familiar={self.familiar}, box={self.box}, seconds={self.seconds})"
 
     @property
     def index(self) -> int:
@@ -39,6 +46,13 @@ class Result:
     def scope(self) -> Scope:
         return Scope(self.box, self.outline)
 
+    def mask_inside(self, size: Size) -> Mask:
+        """The mask of the box alone at any size, without making the whole one for it."""
+        if isinstance(given := as_given(self, "mask"), FineMask):
+            return given.inside(size)
+        inside = self.box.crop(self.mask)
+        return cv2.resize(inside, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
     @cached_property
     def coarse_confidence(self) -> Array:
         """hxw: the probability of the winning class."""
@@ -48,4 +62,4 @@ class Result:
     def confidence(self) -> Array:
         """HxW float32: the probability of the winning class, and 1 outside the box."""
         inside = cv2.resize(self.coarse_confidence, self.box.size[::-1])
-        return place_in_frame(inside, self.box, self.mask.shape, fill=1)
+        return place_in_frame(inside, self.box, self.source.size, fill=1)

@@ -1,6 +1,8 @@
 """The public way to segment a frame or a video."""
 
 import contextlib
+import functools
+import time
 from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 
@@ -10,10 +12,12 @@ from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.backends.registry import load_backend, locate
 from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.files import as_rgb
+from robustsurg_deploy.runtime.instruments.listing import instruments_in
 from robustsurg_deploy.runtime.model import Lap, Model, no_lap
 from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.session import Session
+from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.scope import Box, Scope, find_scope
 from robustsurg_deploy.stopping import Stop
 from robustsurg_deploy.video.arrays import ArraySource, SpannedSource
@@ -49,10 +53,20 @@ class Segmenter:
         """Segment one HxWx3 uint8 RGB frame of any size."""
         rgb = as_rgb(rgb)
         scope = find_scope(rgb) if self.framing else Scope(Box.whole(rgb))
-        return self._model.segment(Frame(0, 0.0, 0.0, rgb), scope, None, lap)
+        answer = self._model.answer_with_mask(Frame(0, 0.0, 0.0, rgb), scope, lap)
+        started, (frame, _, picture, outputs, familiar, seconds) = time.perf_counter(), answer
+        logits = outputs["logits"][0]
+        fine = FineMask(logits, scope, frame.size, outputs.get("mask"))
+        found = functools.partial(instruments_in, self._model.finder, outputs, fine)
+        mask = fine()
+        lap("mask")
+        seconds += time.perf_counter() - started
+        return Result(
+            mask, familiar, scope.box, logits, frame, seconds, scope.outline, found, picture
+        )
 
     def session(self, smooth: bool = True) -> Session:
-        """One for each video. Call it with each frame, and it keeps the masks steady."""
+        """One for each video. Called with each frame, it steadies masks and keeps tracks."""
         return Session(self._model, self.framing, smooth)
 
     def tracker(self, smooth: bool = True) -> Callable[[Frame], Result]:

@@ -1,14 +1,17 @@
 """All that lasts from frame to frame of one video."""
 
 import math
+from time import perf_counter
 
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.files import as_rgb
 from robustsurg_deploy.framing import Box, SteadyFraming
-from robustsurg_deploy.runtime.model import Lap, Model, no_lap
+from robustsurg_deploy.runtime.instruments.listing import TrackedInstruments
+from robustsurg_deploy.runtime.model import Answer, Lap, Model, no_lap
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.smoothing import Smoother
+from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.scope import Scope
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame
 
@@ -20,7 +23,8 @@ class Session:
 
     def __init__(self, model: Model, framing: bool, smooth: bool) -> None:
         self._model, self._framing = model, SteadyFraming() if framing else None
-        self._smoother = Smoother() if smooth else None
+        self._smoother = Smoother(model.finder.class_ids) if smooth else None
+        self._instruments = TrackedInstruments(model.finder)
         self._index, self._time = -1, -PERIOD
 
     def __call__(self, rgb: Image, time: float | None = None) -> Result:
@@ -32,8 +36,25 @@ class Session:
 
     def take(self, frame: Frame, lap: Lap = no_lap) -> Result:
         """The same for a frame that a source has already numbered and timed."""
-        self._index, self._time = frame.index, frame.time
-        if self._framing:
-            self._framing.update(frame.pixels)
-        scope = self._framing.scope if self._framing else Scope(Box.whole(frame.pixels))
-        return self._model.segment(frame, scope, self._smoother, lap)
+        return self._follow(self._model.answer(frame, self._find_scope(frame), lap), lap)
+
+    def _find_scope(self, frame: Frame) -> Scope:
+        if self._framing is None:
+            return Scope(Box(0, 0, *frame.size))
+        self._framing.update(frame.preview)
+        return self._framing.scope.scaled(frame.reduction)
+
+    def _follow(self, answer: Answer, lap: Lap = no_lap) -> Result:
+        started, (frame, scope, picture, outputs, familiar, seconds) = perf_counter(), answer
+        self._index, self._time, logits = frame.index, frame.time, outputs["logits"][0]
+        if self._smoother:
+            assert picture is not None
+            logits = self._smoother(picture, logits, frame.time)
+        lap("smooth")
+        mask = FineMask(logits, scope, frame.size)
+        instruments = self._instruments(outputs, mask, frame)
+        lap("instruments")
+        seconds += perf_counter() - started
+        return Result(
+            mask, familiar, scope.box, logits, frame, seconds, scope.outline, instruments, picture
+        )

@@ -1,9 +1,12 @@
 """Steady masks: blend each frame's logits with the past, where the past still matches."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from robustsurg_deploy.arrays import Array, Image
+from robustsurg_deploy.runtime.instruments.finder import instrument_margin
 
 MEMORY = 0.6  # the past's weight where it matches perfectly
 MATCH_LEVELS = 14.0  # the mean colour difference at which that weight has fallen to 1/e
@@ -17,10 +20,12 @@ class Smoother:
     """Uses no future frame.
 
     The previous logits are moved along the optical flow, and count only where the previous
-    picture, moved likewise, looks like this one. So a moving instrument leaves no trail.
+    picture, moved likewise, looks like this one. Instruments are thin and quick, so the
+    past has no say in whether a cell is one.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, instrument_ids: Sequence[int] = ()) -> None:
+        self._instrument_ids = list(instrument_ids)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(1)
         self._past: tuple[Image, Array, Array, float] | None = None
@@ -50,7 +55,10 @@ class Smoother:
         flow += _grid(*flow.shape[:2])
         expected = np.stack([_sample(plane, flow) for plane in past_logits])
         loyalty = LOYALTY * (expected == expected.max(axis=0))
-        return logits + match * (MEMORY * (expected - logits) + loyalty.astype(np.float32))
+        blended = logits + match * (MEMORY * (expected - logits) + loyalty.astype(np.float32))
+        if ids := self._instrument_ids:
+            blended[ids] += instrument_margin(logits, ids) - instrument_margin(blended, ids)
+        return blended
 
 
 def _grid(height: int, width: int) -> Array:

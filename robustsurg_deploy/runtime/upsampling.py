@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from robustsurg_deploy.arrays import Array, Mask, Size
-from robustsurg_deploy.framing import Box
+from robustsurg_deploy.scope import Box, Scope
 
 MAX_FACTOR = 24  # past this the rest is nearest-neighbour; it is reached only above 1080p
 
@@ -62,3 +62,22 @@ def place_in_frame(picture: Array, box: Box, size: Size, fill: float = 0) -> Arr
         return picture
     margins = box.top, size[0] - box.bottom, box.left, size[1] - box.right
     return cv2.copyMakeBorder(picture, *margins, cv2.BORDER_CONSTANT, value=(fill,))
+
+
+class FineMask:
+    """Makes the frame's mask when it is called, once."""
+
+    def __init__(self, logits: Array, scope: Scope, size: Size, made: Mask | None = None) -> None:
+        self.logits, self.scope, self.size, self._made = logits, scope, size, made
+
+    def __call__(self) -> Mask:
+        if self._made is None:
+            inside = self.inside(self.scope.box.size)
+            self._made = place_in_frame(inside, self.scope.box, self.size)
+        return self._made
+
+    def inside(self, size: Size) -> Mask:
+        """The mask of the scope's box alone, at any size."""
+        if self._made is not None and size == self.scope.box.size:
+            return self.scope.box.crop(self._made)
+        return self.scope.cleared(upsample_argmax(self.logits, size))

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Generator, Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,4 +48,4 @@ class SpannedSource:
         with contextlib.closing(self._source.frames()) as frames:
             timed = ((Slot(each.index, each.time, each.duration), each) for each in frames)
             for slot, frame in self._span.of(timed):
-                yield replace(frame, duration=slot.duration)
+                yield frame.changed(duration=slot.duration)

@@ -1,5 +1,6 @@
 """From decoded pictures to progressive, upright RGB."""
 
+import functools
 import logging
 from collections.abc import Iterator
 from fractions import Fraction
@@ -13,10 +14,13 @@ from av.video.reformatter import VideoReformatter
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.files import check_frame_size
+from robustsurg_deploy.video.planes import BT601, BT709, FULL_RANGE, LIMITED_RANGE, Planes
 from robustsurg_deploy.video.pyav import as_fraction
 
 MAX_STREAMS = 64
 HDR_TRANSFERS = (16, 18)  # PQ and HLG
+MIN_PLANES_HEIGHT = 720  # from here on, half the size still has more detail than a model takes in
+MATRICES = {BT709: BT709, 2: BT601, 5: BT601, BT601: BT601}  # 2 is untagged, and 5 is PAL's name
 
 log = logging.getLogger(__name__)
 
@@ -88,18 +92,46 @@ class PictureConverter:
         self._aspect = as_fraction(stream.sample_aspect_ratio) or Fraction(1)
         self._name, self._reformatter, self._has_warned = name, VideoReformatter(), False
 
-    def __call__(self, picture: av.VideoFrame) -> tuple[Image, Fraction]:
-        """Upright RGB, by the picture's own matrix and range, and its pixel aspect."""
+    def __call__(self, picture: av.VideoFrame) -> tuple[Image | Planes, Fraction]:
+        """The upright picture, by its own matrix and range, and its pixel aspect."""
         check_frame_size(picture.height, picture.width, self._name)
         if picture.color_trc in HDR_TRANSFERS and not self._has_warned:
             log.warning("%s is HDR and is not tone-mapped; expect poorer masks", self._name)
             self._has_warned = True
-        pixels: Image = self._reformatter.reformat(picture, format="rgb24", threads=1).to_ndarray()
-        is_transposed, across, down = _orientation(picture)
+        is_transposed, across, down = orientation = _orientation(picture)
+        if orientation == (False, 1, 1) and (planes := _as_planes(picture)):
+            return planes, self._aspect
+        pixels = _as_rgb(picture, self._reformatter)
         pixels = np.ascontiguousarray(
             (pixels.swapaxes(0, 1) if is_transposed else pixels)[::down, ::across]
         )
         return pixels, 1 / self._aspect if is_transposed else self._aspect
+
+
+def _as_rgb(picture: av.VideoFrame, reformatter: VideoReformatter | None = None) -> Image:
+    converted = (reformatter or VideoReformatter()).reformat(picture, format="rgb24", threads=1)
+    return np.ascontiguousarray(converted.to_ndarray())
+
+
+def _as_planes(picture: av.VideoFrame) -> Planes | None:
+    is_plain = picture.format.name in ("yuv420p", "yuvj420p") and picture.colorspace in MATRICES
+    if (
+        not is_plain
+        or picture.height < MIN_PLANES_HEIGHT
+        or picture.height % 2
+        or picture.width % 2
+    ):
+        return None
+    y, u, v = (
+        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
+        for plane in picture.planes
+    )
+    is_full = picture.color_range == FULL_RANGE or picture.format.name == "yuvj420p"
+    colour_range, convert = (
+        FULL_RANGE if is_full else LIMITED_RANGE,
+        functools.partial(_as_rgb, picture),
+    )
+    return Planes(y, u, v, MATRICES[picture.colorspace], colour_range, convert)
 
 
 def _orientation(picture: av.VideoFrame) -> tuple[bool, int, int]:

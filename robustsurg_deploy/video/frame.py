@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from robustsurg_deploy.arrays import Image
+from robustsurg_deploy.arrays import Image, Size
 from robustsurg_deploy.errors import RobustSurgError, SettingError
+from robustsurg_deploy.lazy import Lazy, as_given
+from robustsurg_deploy.video.planes import Planes
 
 DEFAULT_RATE = Fraction(25)
 Payload = TypeVar("Payload")
@@ -33,9 +35,30 @@ class Frame:
     index: int  # in the source, counting frames that were skipped, dropped or lost
     time: float  # seconds since the source's first frame
     duration: float
-    pixels: Image  # upright
+    pixels: Lazy[Image] = Lazy()  # upright RGB, or the Planes to make it from
     pixel_aspect: Fraction = Fraction(1)  # a pixel's width over its height
     arrived: float | None = None  # time.perf_counter() when a live frame came in
+
+    @property
+    def planes(self) -> Planes | None:
+        return given if isinstance(given := as_given(self, "pixels"), Planes) else None
+
+    @property
+    def size(self) -> Size:
+        return (self.planes.y if self.planes else self.pixels).shape[:2]
+
+    @property
+    def preview(self) -> Image:
+        """The RGB picture that is cheap to have. It is `reduction` times smaller than the frame."""
+        return self.planes.half_size if self.planes else self.pixels
+
+    @property
+    def reduction(self) -> int:
+        return 2 if self.planes else 1
+
+    def changed(self, **changes: Any) -> "Frame":
+        """Like dataclasses.replace, but planes stay planes."""
+        return replace(self, **{"pixels": as_given(self, "pixels")} | changes)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Generator
-from dataclasses import replace
 from pathlib import Path
 
 from robustsurg_deploy.stopping import Stop, StoppedError
@@ -70,7 +69,7 @@ def at_own_pace(source: Source) -> LiveSource:
                 origin = time.perf_counter() - frame.time if origin is None else origin
                 if stop.wait(origin + frame.time - time.perf_counter()):
                     return
-                yield replace(frame, arrived=origin + frame.time)
+                yield frame.changed(arrived=origin + frame.time)
 
     live = LiveSource(source.name, feed, Span())
     live.path, live.rate, live.frame_count = source.path, source.rate, source.frame_count

@@ -76,14 +76,28 @@ class Phantom:
             labels[region] = CLASSES.index(name)
         return cv2.GaussianBlur(scene, (0, 0), 0.9).clip(0, 255).astype(np.uint8), labels
 
-    def draw(self, time: float) -> tuple[Image, Mask]:
-        """The frame at a time in seconds, and its mask of ids into CLASSES."""
+    def view(self, time: float) -> Array:
+        """2x3: where the camera shows each point of the anatomy."""
         height, width = self._size
         beat = time + self._phase
         centre = SCENE / 2 + 22 * np.sin(0.7 * beat), SCENE / 2 + 14 * np.sin(0.9 * beat + 1)
         zoom = height / SCENE * (1.62 + 0.06 * np.sin(0.5 * beat))
         view = cv2.getRotationMatrix2D(centre, 5 * np.sin(0.4 * beat), zoom)
         view[:, 2] += np.array([width / 2, height / 2]) - centre
+        return view
+
+    def instruments(self, time: float) -> dict[str, Array]:
+        """Each one's port and tip, as (x, y) in the frame's pixels."""
+        (height, width), beat = self._size, time + self._phase
+        grasper_tip = -0.1 + 0.04 * np.sin(1.3 * beat), -0.2 + 0.04 * np.cos(beat)
+        hook_tip = 0.2 + 0.12 * np.sin(1.1 * beat), 0.12 + 0.09 * np.sin(1.7 * beat)
+        ends = {GRASPER: ((-0.9, -0.3), grasper_tip), HOOK: ((0.9, 0.35), hook_tip)}
+        middle = np.array([width / 2, height / 2])
+        return {name: middle + height * np.array(pair) for name, pair in ends.items()}
+
+    def draw(self, time: float) -> tuple[Image, Mask]:
+        """The frame at a time in seconds, and its mask of ids into CLASSES."""
+        (height, width), view = self._size, self.view(time)
         image, mask = (
             cv2.warpAffine(
                 source, view, (width, height), flags=flags, borderMode=cv2.BORDER_REFLECT
@@ -93,15 +107,8 @@ class Phantom:
                 (self._labels, cv2.INTER_NEAREST),
             ]
         )
-        middle = np.array([width / 2, height / 2])
-        grasper_tip = -0.1 + 0.04 * np.sin(1.3 * beat), -0.2 + 0.04 * np.cos(beat)
-        hook_tip = 0.2 + 0.12 * np.sin(1.1 * beat), 0.12 + 0.09 * np.sin(1.7 * beat)
-        for name, port, tip in (
-            (GRASPER, (-0.9, -0.3), grasper_tip),
-            (HOOK, (0.9, 0.35), hook_tip),
-        ):
-            ends = middle + height * np.array([port, tip])
-            _draw_instrument(image, mask, name, ends[0], ends[1], 0.055 * height)
+        for name, (port, tip) in self.instruments(time).items():
+            _draw_instrument(image, mask, name, port, tip, 0.055 * height)
         return cv2.multiply(image, self._light, scale=1 / 240), mask * self._inside
 
 

@@ -15,8 +15,10 @@ def shares_and_confidence(result: Result) -> tuple[Array, float]:
     The picture is what lies within the scope's outline, less pixels that are both class 0 and
     black. So the share of class 0 is that of tissue with no name, and holds no border.
     """
-    step = max(1, result.box.size[0] // SAMPLE_ROWS)
-    mask, pixels = (result.box.crop(each)[::step, ::step] for each in (result.mask, result.frame))
+    picture = result.box.scaled(1 / result.source.reduction).crop(result.source.preview)
+    step = max(1, len(picture) // SAMPLE_ROWS)
+    pixels = picture[::step, ::step]
+    mask = result.mask_inside(pixels.shape[:2])
     inside = mask != 0
     inside[~inside] = pixels[~inside].max(axis=1) > MAX_BLACK_LEVEL + ABOVE_BLACK
     inside &= result.scope.cleared(np.ones(mask.shape, np.uint8)) > 0

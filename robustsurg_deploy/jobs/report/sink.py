@@ -1,26 +1,22 @@
-"""`--report`: a CSV row a frame, a JSON summary and an HTML page."""
+"""`--report`: tables, a JSON summary and an HTML page."""
 
-import csv
-import io
-from dataclasses import replace
-from typing import Any, TextIO
-
-import PIL.Image
+from typing import Any
 
 import robustsurg_deploy
-from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
-from robustsurg_deploy.files import as_cell, replacing, sha256_of, write_json
+from robustsurg_deploy.drawing.overlay import OverlayStyle
+from robustsurg_deploy.files import replacing, sha256_of, write_json
 from robustsurg_deploy.jobs.destinations import Destination
+from robustsurg_deploy.jobs.report.activity import Activity
 from robustsurg_deploy.jobs.report.areas import shares_and_confidence
-from robustsurg_deploy.jobs.report.page import report_page
+from robustsurg_deploy.jobs.report.page import Report
+from robustsurg_deploy.jobs.report.tables import Tables
 from robustsurg_deploy.jobs.report.timeline import Timeline
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.video.frame import Source
 
 REPORT_VERSION = 1
-REPORT_FILES = r"frames\.csv|summary\.json|report\.html"
-KEY_FRAME_SIZE = (640, 480)
+REPORT_FILES = r"(frames|instruments|events)\.csv|tracks\.txt|summary\.json|report\.html"
 
 
 class ReportSink:
@@ -31,39 +27,30 @@ class ReportSink:
         source: Source,
         style: OverlayStyle,
         settings: dict[str, Any],
+        video_name: str | None,
     ) -> None:
         self.destination, self._segmenter, self._source = destination, segmenter, source
         self._settings = settings | {"framing": segmenter.framing}
-        self._overlay = Overlay(segmenter.description, replace(style, side_by_side=False))
-        self._timeline = Timeline(len(segmenter.classes))
-        self._table: TextIO | None = None
+        self._style, self._video_name = style, video_name
+        self._timeline = Timeline[Result](len(segmenter.classes))
+        self._activity = Activity(segmenter.description.class_ids("instrument"))
+        self._tables: Tables | None = None
+        self.report: Report | None = None  # once it is closed
 
     def write(self, result: Result) -> None:
-        if self._table is None:
-            self._table = (self.destination.working / "frames.csv").open(
-                "w", 1, "utf-8", newline=""
-            )
-            header = ["index", "time", *self._segmenter.classes, "confidence", "familiar"]
-            csv.writer(self._table).writerow(map(as_cell, header))
+        self._tables = self._tables or Tables(self.destination.working, self._segmenter.classes)
         shares, confidence = shares_and_confidence(result)
-        numbers = (f"{value:.4f}" for value in (result.time, *shares, confidence))
-        csv.writer(self._table).writerow([result.index, *numbers, result.familiar])
+        self._tables.add(result, shares, confidence)
+        self._activity.add(result)
         self._timeline.add(result.time, result.source.duration, shares, result.familiar is False)
         if result.familiar is not False:
-            self._timeline.offer_key_frame(result.time, confidence, lambda: self._jpeg(result))
-
-    def _jpeg(self, result: Result) -> bytes:
-        picture, encoded = PIL.Image.fromarray(self._overlay(result)), io.BytesIO()
-        if (aspect := result.source.pixel_aspect) != 1:
-            picture = picture.resize((max(1, round(picture.width * aspect)), picture.height))
-        picture.thumbnail(KEY_FRAME_SIZE, PIL.Image.Resampling.BILINEAR)
-        picture.save(encoded, "JPEG", quality=80)
-        return encoded.getvalue()
+            self._timeline.offer_key_frame(result.time, confidence, result)
 
     def close(self, partial: str | None) -> None:
-        if self._table is None:
+        if self._tables is None:
             return
-        self._table.close()
+        self._activity.finish()
+        self._tables.close(self._activity.events())
         segmenter, description = self._segmenter, self._segmenter.description
         frames, unfamiliar, shares = self._timeline.totals()
         summary = {
@@ -87,7 +74,8 @@ class ReportSink:
             "backend": str(segmenter.backend),
             "settings": self._settings,
         }
+        summary |= self._activity.summary()
         write_json(self.destination.working / "summary.json", summary)
-        shown = {index: description.classes[index] for index in self._overlay.class_ids}
+        self.report = Report(description, summary, self._timeline, self._activity)
         with replacing(self.destination.working / "report.html") as scratch:
-            scratch.write_text(report_page(summary, self._timeline, shown), "utf-8", "replace")
+            scratch.write_text(self.report.page(self._style, self._video_name), "utf-8", "replace")

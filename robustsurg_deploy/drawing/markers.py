@@ -1,0 +1,33 @@
+"""An instrument's tip, name and trail."""
+
+import numpy as np
+
+from robustsurg_deploy.drawing import captions
+from robustsurg_deploy.drawing.canvas import Canvas
+from robustsurg_deploy.runtime.instruments.instrument import Instrument
+from robustsurg_deploy.vocabulary import kind_colour
+
+DOT_SHARE = 1 / 45  # of the frame's height
+
+
+def draw_markers(canvas: Canvas, instruments: list[Instrument], names: bool, trails: bool) -> None:
+    if canvas.size[0] < captions.MIN_HEIGHT:
+        return
+    dot, taken = canvas.size[0] * DOT_SHARE, list[tuple[float, float]]()
+    for instrument in (each for each in instruments if each.is_settled):
+        colour, trail = kind_colour(instrument.name), np.array(instrument.trail or [instrument.tip])
+        if trails:
+            canvas.stroke(trail, colour, dot / 4)
+        canvas.stroke(trail[-1:], captions.PANEL, 1.4 * dot)
+        canvas.stroke(trail[-1:], colour, dot)
+        if names:
+            label = captions.render(((instrument.name.replace("_", " "), colour),), *canvas.size)
+            # It follows the latest tips most, but not their every tremor.
+            x, y = np.average(trail, axis=0, weights=np.arange(1, len(trail) + 1) ** 3)
+            height, width = label.shape[:2]
+            top, left = y - 3 * dot - height, x - width / 2
+            for other_top, other_left in taken:  # slides off an earlier label
+                overlap = np.clip(3 * (1.3 - abs(left - other_left) / width), 0, 1)
+                top += overlap * max(0, height - abs(top - other_top)) * np.sign(top - other_top)
+            taken.append((top, left))
+            canvas.stamp(label, round(top), round(left))

@@ -1,0 +1,1 @@
+"""Instruments as objects: instances, tips and tracks."""

@@ -1,0 +1,149 @@
+"""From a frame's logits to its instruments, with the network's own maps of them if it has any."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from robustsurg_deploy.arrays import Array
+from robustsurg_deploy.backends.protocol import Outputs
+from robustsurg_deploy.description import ModelDescription, SegmentationArchitecture
+from robustsurg_deploy.runtime.instruments import shapes
+from robustsurg_deploy.runtime.instruments.heads import HeadMaps
+from robustsurg_deploy.runtime.instruments.shapes import Grid, Shape
+from robustsurg_deploy.vocabulary import UNKNOWN_KIND, kind_by_name
+
+MAX_GRID = (64, 96)
+MAX_PIECES = 12
+# Areas are in squares of the picture's width.
+MIN_PIECE, MIN_FOLLOWED, MIN_SURE = 0.0005, 0.001, 0.003
+MIN_SURE_ALONE = 0.01  # for one that neither comes in from the rim nor has a head
+SURE_CONFIDENCE, SURE_HEAT = 0.75, 0.3
+MIN_BELIEF = 0.3  # in its likeliest kind; with less, an instrument is unknown
+TIP_REACH = 0.025  # how far back from its end the cells that place the tip reach
+
+
+@dataclass(frozen=True)
+class Sighting:
+    shape: Shape
+    tip: Array
+    beliefs: Array  # in each of the finder's `names`
+    confidence: float
+    class_id: int
+    is_sure: bool  # if not, it counts only where a track expects it
+
+
+def instrument_margin(logits: Array, class_ids: list[int]) -> Array:
+    """By how much the best instrument class leads the best of the others."""
+    others = np.ones(len(logits), bool)
+    others[class_ids] = False
+    return logits[class_ids].max(axis=0) - logits[others].max(axis=0, initial=-1e4)
+
+
+class Finder:
+    def __init__(self, description: ModelDescription) -> None:
+        architecture = description.architecture
+        assert isinstance(architecture, SegmentationArchitecture)
+        self.class_ids, self._has_maps = (
+            description.class_ids("instrument"),
+            bool(architecture.kinds),
+        )
+        by_class = [kind_by_name(description.class_names[index]) for index in self.class_ids]
+        self.names = list(architecture.kinds) or by_class
+
+    def name(self, beliefs: Array) -> str:
+        return self.names[beliefs.argmax()] if beliefs.max() >= MIN_BELIEF else UNKNOWN_KIND
+
+    def grid_size(self, logits: Array) -> tuple[int, int]:
+        return min(logits.shape[1], MAX_GRID[0]), min(logits.shape[2], MAX_GRID[1])
+
+    def __call__(self, logits: Array, outputs: Outputs, grid: Grid) -> list[Sighting]:
+        """Largest first."""
+        if not self.class_ids:
+            return []
+        if logits.shape[1:] != grid.size:
+            logits = np.stack([cv2.resize(plane, grid.size[::-1]) for plane in logits])
+        margin = instrument_margin(logits, self.class_ids)
+        if not (pieces := _pieces((margin > 0) * grid.inside, grid)):
+            return []
+        maps = HeadMaps(outputs, grid) if self._has_maps else None
+        parts = [part for piece in pieces for part in _separated(piece, maps)]
+        classes = logits[self.class_ids].reshape(len(self.class_ids), -1).T
+        return [
+            self._describe(shape, margin.ravel(), classes, maps)
+            for shape in _rejoined(parts, maps)
+            if shape.area >= MIN_FOLLOWED
+        ]
+
+    def _describe(
+        self, shape: Shape, margin: Array, classes: Array, maps: HeadMaps | None
+    ) -> Sighting:
+        cells = shape.cells
+        sureness = 1 / (1 + np.exp(-margin[cells]))
+        weights, heat = sureness - 0.5, 0.0  # so that a cell joins and leaves without a jump
+        if maps:
+            heat = float(maps.heat[cells].max())
+            on_head = weights * maps.heat[cells] ** 2
+            if heat > SURE_HEAT and shape.along @ on_head < 0 and not shape.enters:
+                shape.turn()
+            beliefs = _softmax(_mean(maps.kinds[cells], weights * (0.1 + maps.heat[cells])))
+            weights = on_head + 1e-4 * weights
+        else:
+            beliefs = np.bincount(classes[cells].argmax(axis=1), None, len(self.names)) / len(cells)
+        reach = 2 * TIP_REACH if heat > SURE_HEAT else TIP_REACH
+        tip = _mean(shape.points, weights * np.exp((shape.along - shape.along.max()) / reach))
+        confidence = float(sureness.mean())
+        least = MIN_SURE if shape.enters or heat > SURE_HEAT else MIN_SURE_ALONE
+        is_sure = shape.area >= least and confidence >= SURE_CONFIDENCE
+        class_id = self.class_ids[classes[cells].sum(axis=0).argmax()]
+        return Sighting(shape, tip, beliefs, confidence, class_id, is_sure)
+
+
+def _pieces(is_instrument: Array, grid: Grid) -> list[Shape]:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(is_instrument)
+    areas = stats[1:, cv2.CC_STAT_AREA] * grid.cell_area
+    largest = [index for index in np.argsort(-areas)[:MAX_PIECES] if areas[index] >= MIN_PIECE]
+    return [Shape(grid, np.flatnonzero(labels == index + 1)) for index in largest]
+
+
+def _separated(piece: Shape, maps: HeadMaps | None) -> list[Shape]:
+    by_shape = shapes.separated(piece)
+    if len(by_shape) > 1 or maps is None or len(maps.peaks) < 2:
+        return by_shape
+    chosen = maps.nearest_peak(piece.cells)
+    counts = np.bincount(chosen)
+    peaks = np.flatnonzero(counts > max(MIN_SURE / piece.grid.cell_area, 0.1 * counts.sum()))
+    if len(peaks) < 2:
+        return by_shape
+    votes = maps.votes[piece.cells, None]
+    chosen = np.square(votes - maps.peaks[peaks]).sum(axis=2).argmin(axis=1)
+    return [piece.part(chosen == index) for index in range(len(peaks))]
+
+
+def _rejoined(parts: list[Shape], maps: HeadMaps | None) -> list[Shape]:
+    """Each part joins the first larger one that it belongs to."""
+    whole: list[Shape] = []
+    for part in sorted(parts, key=lambda each: -each.area):
+        for index, main in enumerate(whole):
+            if shapes.continues(main, part) or (maps and _share_a_head(main, part, maps)):
+                whole[index] = shapes.joined(main, part)
+                break
+        else:
+            whole.append(part)
+    return whole
+
+
+def _share_a_head(main: Shape, part: Shape, maps: HeadMaps) -> bool:
+    heads = [maps.votes[each.cells].mean(axis=0) for each in (main, part)]
+    return math.dist(*heads) < 0.08 and not shapes.enter_apart(main, part)
+
+
+def _mean(rows: Array, weights: Array) -> Array:
+    weights = weights + 1e-20
+    return weights @ rows / weights.sum()
+
+
+def _softmax(logits: Array) -> Array:
+    raised = np.exp(logits - logits.max())
+    return raised / raised.sum()
