@@ -12,6 +12,7 @@ from robustsurg_deploy.vocabulary import Role, colours_for, role_by_name
 FORMAT_VERSION = 2  # version 1 lacks only fields that have defaults
 METADATA_KEY = "robustsurg"
 MAX_INPUT_SIDE = 4096
+NOT_STATED = "not stated"
 
 Place = Literal["stem", "layer1", "layer2", "layer3", "layer4"]
 Method = Literal["baseline", "ibn", "robustnet", "snr", "robustsurg"]
@@ -113,6 +114,13 @@ class ColourTest(Strict):
     threshold: float = 0
 
 
+class SeenFrames(Strict):
+    """Short hashes of the frames that a model met, which name no file, video or patient."""
+
+    trained: str = ""  # separated by spaces
+    held_out: str = ""
+
+
 class ModelDescription(Strict):
     format_version: int = FORMAT_VERSION
     name: str
@@ -127,7 +135,8 @@ class ModelDescription(Strict):
     architecture: SegmentationArchitecture | ClassificationArchitecture
     trained: bool = True
     training_data: tuple[str, ...] = ()
-    licence: str = "not stated"
+    seen: SeenFrames = SeenFrames()
+    licence: str = NOT_STATED
     scores: dict[str, float] = {}
     familiarity: tuple[DistanceTest | ColourTest, ...] = ()
     precision: Precision = "fp32"

@@ -1,6 +1,7 @@
 """Errors that a user can act on. The commands print them as one line."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -62,6 +63,18 @@ def without_folders(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{Path(str(error.filename)).name}: {error.strerror}"
     return one_line(error)
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    """Whatever goes wrong in taking a file's content apart becomes one line that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else one_line(error)[:160]
+        raise InputError(f"{path}: cannot be read as {what}: {cause}") from None
 
 
 def explain_invalid(error: "ValidationError", source: object) -> InputError:

@@ -14,7 +14,7 @@ import psutil
 import yaml
 
 from robustsurg_deploy.arrays import Image
-from robustsurg_deploy.errors import InputError, one_line
+from robustsurg_deploy.errors import InputError, one_line, reading
 
 MAX_FRAME_SIDE = 8192
 MAX_FRAME_PIXELS = 8192 * 4320
@@ -107,3 +107,9 @@ def as_cell(value: object) -> object:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_lines(path: Path) -> list[str]:
+    """Stripped, without the empty ones."""
+    with reading(path, "UTF-8 text"):
+        return [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]

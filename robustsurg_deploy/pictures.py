@@ -1,5 +1,6 @@
-"""Reading image files."""
+"""Reading image files, and putting a picture in a page."""
 
+import base64
 import contextlib
 import io
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".
 IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
 TIFF_BITS, TIFF_MAX_VALUE = 258, 281
 PNG_HEADER_BYTES = 1 << 16
+SIZE_IN_A_PAGE = (640, 480)
 
 
 @contextlib.contextmanager
@@ -92,3 +94,12 @@ def _deep_colour(picture: PIL.Image.Image, page: int) -> Array:
     if not is_read:
         raise ValueError("its 16-bit colour cannot be decoded")
     return pages[0][..., ::-1]
+
+
+def as_data_address(pixels: Image, pixel_aspect: float = 1) -> str:
+    """A small JPEG that an HTML page holds in itself."""
+    picture, encoded = PIL.Image.fromarray(pixels), io.BytesIO()
+    picture = picture.resize((max(1, round(picture.width * pixel_aspect)), picture.height))
+    picture.thumbnail(SIZE_IN_A_PAGE, PIL.Image.Resampling.BILINEAR)
+    picture.save(encoded, "JPEG", quality=80)
+    return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"

@@ -2,7 +2,7 @@
 
 import colorsys
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 Role = Literal["background", "anatomy", "instrument"]
@@ -12,7 +12,9 @@ GRASPER, HOOK, SPECIMEN_BAG, UNKNOWN_KIND = "grasper", "hook", "specimen_bag", "
 # In the order of m2cai16's ids.
 KINDS = (GRASPER, "bipolar", HOOK, "scissors", "clipper", "irrigator", SPECIMEN_BAG)
 _BACKGROUND = frozenset({"background", "other", "tissue"})
-_ANY_INSTRUMENT = frozenset({"tool", "instrument"})
+_ANY_INSTRUMENT = frozenset(
+    {"tool", "instrument", "surgical_tool", "surgical_instrument", "unknown_instrument"}
+)
 _INSTRUMENTS = _ANY_INSTRUMENT | {*KINDS}
 
 # None is red, pink or brown, so all stand out from tissue.
@@ -48,6 +50,10 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
+def same_name(first: str, second: str) -> bool:
+    return plain(first).replace("_", "") == plain(second).replace("_", "")
+
+
 def role_by_name(name: str) -> Role:
     """The role of a class whose file states none."""
     if plain(name) in _BACKGROUND:
@@ -63,6 +69,12 @@ def kind_by_name(name: str) -> str:
     if singular in _ANY_INSTRUMENT:
         return UNKNOWN_KIND
     return next((kind for kind in KINDS if kind in (plain(name), singular)), name)
+
+
+def catch_all_instrument(names: Collection[str]) -> str | None:
+    """Of a model's instrument classes, the one that takes the kinds without a class."""
+    by_kind = {kind_by_name(name): name for name in names}
+    return by_kind.get(UNKNOWN_KIND) or by_kind.get(GRASPER)
 
 
 def kind_colour(kind: str) -> Rgb:

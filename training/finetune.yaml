@@ -1,6 +1,8 @@
-# Fine-tune the bundled model on your own frames and classes: minutes on a CPU.
+# Give the bundled model your classes in place of its own. To keep its classes and instruments,
+# run `robustsurg-train finetune` instead.
 extends: lite/base.yaml
 start_from: lite
+input_size: [224, 320]
 augmentation: {mix_frames: 0}
 loss: {whitening_warmup_epochs: 1}
 schedule:

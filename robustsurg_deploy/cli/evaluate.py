@@ -12,11 +12,11 @@ PICTURED_FRAMES = 4
 
 
 def evaluate(
-    data: Annotated[list[Path], Option(help="A dataset's folder. Repeatable.")],
+    data: Annotated[list[Path], Option(help="A dataset's folder or ZIP file. Repeatable.")],
     model: Annotated[
         list[str] | None, Option(help="A path or lite. Repeat it to compare with the first.")
     ] = None,
-    split: Annotated[str | None, Option(help="train, val or test. Default: all frames.")] = None,
+    split: Annotated[str | None, Option(help="train, val, test or all.")] = None,
     videos: Annotated[str | None, Option(help="Only these, as in 17,52.")] = None,
     classes: Classes = None,
     backend: BackendName = "auto",
@@ -25,30 +25,43 @@ def evaluate(
     json: Annotated[Path | None, Option(help="Write the scores here.")] = None,
     report: Annotated[Path | None, Option(help="A folder for plots and pictures.")] = None,
 ) -> None:
-    """Score models' full-size masks against datasets' labels."""
+    """Score models' masks, or their instruments' tips and names, against datasets' labels."""
     from robustsurg_deploy.data.datasets import open_dataset
-    from robustsurg_deploy.evaluation.comparison import evaluate_all
-    from robustsurg_deploy.evaluation.tables import print_comparison, print_summary
+    from robustsurg_deploy.data.layouts.yolo import BoxDataset
+    from robustsurg_deploy.evaluation.comparison import evaluate_all, evaluate_boxes
+    from robustsurg_deploy.evaluation.selection import select_frames
+    from robustsurg_deploy.evaluation.tables import (
+        print_box_summary,
+        print_comparison,
+        print_summary,
+    )
     from robustsurg_deploy.files import write_json
     from robustsurg_deploy.pictures import read_image
     from robustsurg_deploy.runtime.segmenter import Segmenter
 
     if report or len(model or ()) > 1:
         require_extra("plots", "Comparing models or drawing a report")
-    datasets = []
-    for dataset in (open_dataset(folder, classes) for folder in data):
-        is_whole = len(data) > 1 and not any(sample.split for sample in dataset.samples)
-        datasets.append(dataset.subset(None if is_whole else split, parse_list(videos)))
+    opened = [open_dataset(folder, classes) for folder in data]
     models = {name: Segmenter(name, backend, framing) for name in model or ["lite"]}
+    chosen = [
+        select_frames(each, models, split, parse_list(videos), len(data) > 1) for each in opened
+    ]
+    datasets = [each for each in chosen if not isinstance(each, BoxDataset)]
     groups = evaluate_all(models, datasets, sweep)
     summaries = [evaluation.summary for group in groups for evaluation in group]
     for summary in summaries:
         print_summary(summary)
-    print_comparison(summaries)
+    if summaries:
+        print_comparison(summaries)
+    for summary in evaluate_boxes(
+        models, [each for each in chosen if isinstance(each, BoxDataset)]
+    ):
+        print_box_summary(summary)
+        summaries.append(summary)
     content = summaries[0] if len(summaries) == 1 else {"results": summaries}
     for path in filter(None, [json, report and report / "scores.json"]):
         write_json(path, {"format_version": RESULTS_VERSION} | content)
-    if report:
+    if report and groups:
         from robustsurg_deploy.evaluation.plots import write_plots
 
         write_plots(groups, report)

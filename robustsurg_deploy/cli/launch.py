@@ -48,4 +48,5 @@ def _entry(module: str, **options: str) -> Callable[[], None]:
 
 main = _entry("main", prog_name="robustsurg")
 segment, export, bench, train = map(_entry, ["segment", "export", "bench", "train"])
+label, serve = map(_entry, ["label", "serve"])
 evaluate, classify, protocol, app = map(_entry, ["evaluate", "classify", "protocol", "app"])

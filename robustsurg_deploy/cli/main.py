@@ -2,13 +2,24 @@
 
 from collections.abc import Callable
 
-from robustsurg_deploy.cli import app, bench, classify, evaluate, export, protocol, segment, train
+from robustsurg_deploy.cli import (
+    app,
+    bench,
+    classify,
+    evaluate,
+    export,
+    label,
+    protocol,
+    segment,
+    train,
+)
 from robustsurg_deploy.cli.common import guarded, new_app
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "segment": segment.segment,
     "export": export.export,
     "bench": bench.bench,
+    "label": label.label,
     "train": train.train,
     "eval": evaluate.evaluate,
     "classify": classify.classify,

@@ -31,12 +31,25 @@ class DataCheck:
         self._pixels[sample] = np.bincount(mask.ravel(), minlength=classes)[:classes]
         return image, mask
 
+    def _read_the_rest(self) -> None:
+        with ThreadPoolExecutor() as pool:
+            for _ in pool.map(
+                self.read, [s for s in self.dataset.samples if s not in self._pixels]
+            ):
+                pass
+
+    def unused_classes(self) -> list[str]:
+        """Those that are listed, and that no training frame has."""
+        self._read_the_rest()
+        pixels = np.sum([self._pixels[s] for s in self.dataset.subset("train").samples], axis=0)
+        return [
+            name for name, count in zip(self.dataset.labels.names, pixels, strict=True) if not count
+        ]
+
     def finish(self, allow_shared: bool, shown: bool = True) -> None:
         """Read what is left, show the balance, and raise the first fault after listing the rest."""
         samples = self.dataset.samples
-        with ThreadPoolExecutor() as pool:
-            for _ in pool.map(self.read, [s for s in samples if s not in self._pixels]):
-                pass
+        self._read_the_rest()
         if shown:
             self._show_balance()
         faults = [*self.dataset.unpaired, *filter(None, map(self._faults.get, samples))]
@@ -46,6 +59,11 @@ class DataCheck:
                 say(f"warning: validation scores will be too high; {leak}")
             else:
                 faults.append(f"{self.dataset.root}: {leak}")
+        if shown and len(samples) > 2 and len(self.dataset.videos) > 0.9 * len(samples):
+            say(
+                "warning: the frames' names show no videos, so they are split one by one, and "
+                "scores may be too high; use a folder for each video, or set video_pattern"
+            )
         for fault in faults[1:MAX_LISTED]:
             say(fault)
         if faults:

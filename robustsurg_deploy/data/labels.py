@@ -1,6 +1,7 @@
 """Class files: what the values or colours in a dataset's masks mean."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,7 +13,7 @@ from robustsurg_deploy.description import Byte, Strict
 from robustsurg_deploy.errors import InputError, explain_invalid
 from robustsurg_deploy.files import read_yaml
 from robustsurg_deploy.pictures import open_picture
-from robustsurg_deploy.vocabulary import Role, role_by_name
+from robustsurg_deploy.vocabulary import Role, plain, role_by_name
 
 BUILT_IN = Path(__file__).parent / "label_sets"
 
@@ -77,6 +78,10 @@ class LabelSet(Strict):
     def roles(self) -> tuple[Role, ...]:
         return tuple(label.role or role_by_name(name) for name, label in self.classes.items())
 
+    @property
+    def are_instruments(self) -> list[bool]:
+        return [role == "instrument" for role in self.roles]
+
     def _ids_by_value(self) -> list[tuple[int | str, int]]:
         groups = [*enumerate(label.values for label in self.classes.values())]
         return [
@@ -132,3 +137,31 @@ def load_label_set(source: str | Path) -> LabelSet:
         return LabelSet.model_validate({"name": path.resolve().parent.name} | read_yaml(path))
     except ValidationError as error:
         raise explain_invalid(error, path) from None
+
+
+def label_set_of(
+    names: Sequence[str], source: Path, given: str | Path | None
+) -> tuple[LabelSet, list[int]]:
+    """The classes of a labelling tool's own list, and the id of each name in it.
+
+    What nobody outlined is id 0. A class file, `given` or beside the list, may add roles,
+    `includes` and a video pattern; its mask values are not used.
+    """
+    beside = source.with_name("classes.yaml")
+    extras = load_label_set(given or beside) if given or beside.exists() else None
+    known = {plain(name): label for name, label in extras.classes.items()} if extras else {}
+    spelt = {"background": "background"}
+    for name in names:
+        spelt.setdefault(plain(name), name.strip())
+    classes = {
+        name: known.get(key, Label(values=())).model_copy(update={"values": (index,)})
+        for index, (key, name) in enumerate(spelt.items())
+    }
+    settings = {"name": source.name} | (dict(extras) if extras else {})
+    try:
+        labels = LabelSet.model_validate(
+            settings | {"classes": classes, "ignore": (), "threshold": None}
+        )
+    except ValidationError as error:
+        raise explain_invalid(error, source) from None
+    return labels, [list(spelt).index(plain(name)) for name in names]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from robustsurg_deploy.data.datasets import SPLITS
+from robustsurg_deploy.data.origins import SPLITS
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.files import find_files
 from robustsurg_deploy.pictures import IMAGE_SUFFIXES

@@ -7,11 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robustsurg_deploy.console import progress_bar
-from robustsurg_deploy.data.alignment import align
 from robustsurg_deploy.data.datasets import Dataset
+from robustsurg_deploy.data.layouts.yolo import BoxDataset
 from robustsurg_deploy.evaluation import metrics, statistics
 from robustsurg_deploy.evaluation.corruptions import CORRUPTIONS, STRENGTHS
-from robustsurg_deploy.evaluation.scoring import Scores, Summary, number, score, summarise
+from robustsurg_deploy.evaluation.instruments import score_instruments
+from robustsurg_deploy.evaluation.scoring import (
+    Scores,
+    Summary,
+    alignment_for,
+    number,
+    score,
+    summarise,
+)
+from robustsurg_deploy.evaluation.selection import training_videos
 from robustsurg_deploy.runtime.segmenter import Segmenter
 
 SWEEP_FRAMES = 60
@@ -31,7 +40,7 @@ def evaluate_all(
     """For each dataset, each model's evaluation."""
     for dataset in datasets:  # so that a mismatch is found before any work
         for segmenter in models.values():
-            align(dataset.labels, segmenter.classes)
+            alignment_for(segmenter, dataset)
     total = len(models) * sum(len(dataset.samples) for dataset in datasets)
     groups: list[list[Evaluation]] = []
     with progress_bar("scoring", "frames", total) as advance:
@@ -40,12 +49,8 @@ def evaluate_all(
             groups.append(group)
             for name, segmenter in models.items():
                 scores = score(segmenter, dataset, on_frame=lambda: advance(1))
-                summary: Summary = {
-                    "model": name,
-                    "data": str(dataset.root),
-                    "backend": str(segmenter.backend),
-                }
-                summary |= summarise(scores)
+                summary = _heading(name, segmenter, dataset) | summarise(scores)
+                summary["left_out"] = alignment_for(segmenter, dataset).left_out
                 if group:
                     summary["against"] = {"model": group[0].summary["model"]}
                     summary["against"] |= difference(group[0].scores, scores)
@@ -53,6 +58,28 @@ def evaluate_all(
                     summary["sweep"] = corruption_sweep(segmenter, dataset)
                 group.append(Evaluation(segmenter, dataset, scores, summary))
     return groups
+
+
+def evaluate_boxes(
+    models: Mapping[str, Segmenter], datasets: Sequence[BoxDataset]
+) -> list[Summary]:
+    total = len(models) * sum(len(dataset.samples) for dataset in datasets)
+    with progress_bar("scoring", "frames", total) as advance:
+        return [
+            _heading(name, segmenter, dataset)
+            | score_instruments(segmenter, dataset, lambda: advance(1))
+            for dataset in datasets
+            for name, segmenter in models.items()
+        ]
+
+
+def _heading(name: str, segmenter: Segmenter, dataset: Dataset) -> Summary:
+    return {
+        "model": name,
+        "data": str(dataset.root),
+        "backend": str(segmenter.backend),
+        "trained_on": training_videos(name, segmenter, dataset),
+    }
 
 
 def difference(first: Scores, second: Scores) -> Summary:

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from robustsurg_deploy.arrays import IGNORE
-from robustsurg_deploy.data.alignment import align
 from robustsurg_deploy.evaluation import metrics
 from robustsurg_deploy.evaluation.comparison import Evaluation
 from robustsurg_deploy.evaluation.corruptions import STRENGTHS
+from robustsurg_deploy.evaluation.scoring import alignment_for
 from robustsurg_deploy.vocabulary import colours_for
 
 WORST_FRAMES = 5
@@ -86,7 +86,7 @@ def confusion_matrix(evaluation: Evaluation) -> Figure:
 
 def worst_frames(evaluation: Evaluation) -> Figure:
     scores, dataset = evaluation.scores, evaluation.dataset
-    alignment = align(dataset.labels, evaluation.segmenter.classes)
+    alignment = alignment_for(evaluation.segmenter, dataset)
     palette = np.full((IGNORE + 1, 3), 128, np.uint8)
     palette[: len(scores.names)] = colours_for(scores.names)
     ious = metrics.mean_iou(scores.confusions)

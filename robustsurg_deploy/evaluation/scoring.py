@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from robustsurg_deploy.arrays import Array, Image
-from robustsurg_deploy.data.alignment import align
+from robustsurg_deploy.data.alignment import Alignment, align
 from robustsurg_deploy.data.datasets import Dataset, Sample
 from robustsurg_deploy.evaluation import metrics
 from robustsurg_deploy.evaluation.boundaries import surface_dice
@@ -31,6 +31,10 @@ class Scores:
         return {str(v): self.confusions[videos == v].sum(axis=0) for v in dict.fromkeys(videos)}
 
 
+def alignment_for(segmenter: Segmenter, dataset: Dataset) -> Alignment:
+    return align(dataset.labels, segmenter.classes, roles=segmenter.description.roles)
+
+
 def score(
     segmenter: Segmenter,
     dataset: Dataset,
@@ -38,7 +42,7 @@ def score(
     on_frame: Callable[[], object] = lambda: None,
 ) -> Scores:
     """`alter` changes each frame first."""
-    alignment = align(dataset.labels, segmenter.classes)
+    alignment = alignment_for(segmenter, dataset)
     confusions, outlines = [], []
     for image, mask in prefetched(dataset.read(sample) for sample in dataset.samples):
         truth = alignment.from_truth[mask]

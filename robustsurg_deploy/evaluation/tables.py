@@ -22,6 +22,20 @@ def print_summary(summary: Summary) -> None:
         totals.append([f"mIoU, pooled over the {present} merged classes present", merged["miou"]])
         totals.append(["mIoU, EndoViT's protocol", summary["endovit"]["miou"]])
     print_table(f"Run with {summary['backend']}", ["measure", "%"], totals)
+    if left_out := summary["left_out"]:
+        print(f"Not scored, since the model has no such class: {', '.join(left_out)}\n")
+
+
+def print_box_summary(summary: Summary) -> None:
+    rows = [[kind, *values.values()] for kind, values in summary["kinds"].items()]
+    title = f"{summary['model']} on {summary['data']}: {summary['frames']} frames"
+    print_table(title, ["kind", "boxes", "found, %", "of those, named right, %"], rows)
+    totals = [
+        ["tip F1", summary["tip_f1"]],
+        ["named right, mean over kinds other than bags", summary["named_right"]],
+        ["frames with the right number of instruments", summary["right_count"]],
+    ]
+    print_table(f"Run with {summary['backend']}", ["measure", "%"], totals)
 
 
 def _interval(bounds: list[float] | None) -> str | None:

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Image, Size
-from robustsurg_deploy.data.datasets import training_images
+from robustsurg_deploy.arrays import Image, Size, evenly_chosen
+from robustsurg_deploy.data.datasets import open_dataset, training_images
+from robustsurg_deploy.data.splits import split_for_model
 from robustsurg_deploy.description import ModelDescription
+from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.framing import model_input
 from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.scope import Box, Scope, find_scope
@@ -34,19 +36,31 @@ def drawn_frames(description: ModelDescription, count: int = 2) -> list[Image]:
     return [as_input(Phantom(seed).draw(seed)[0], description) for seed in range(count)]
 
 
-def real_frames(source: Path, description: ModelDescription) -> list[Image]:
+def real_frames(
+    source: Path, description: ModelDescription, checkpoint: Path, classes: str | None = None
+) -> list[Image]:
     """Spread evenly over a video, a folder of images, or a dataset's training split."""
     height, width = description.input_size
     count = max(8, min(MAX_REAL_FRAMES, MAX_REAL_PIXELS // (height * width)))
-    if source.is_dir():
-        paths = training_images(source)
-        chosen = np.unique(np.linspace(0, len(paths) - 1, count).round().astype(int))
-        return [as_input(read_image(paths[index]), description) for index in chosen]
-    from robustsurg_deploy.video.sources import open_source  # folders need no PyAV
+    if source.is_dir() or source.suffix.lower() == ".zip":
+        paths = _training_paths(source, description, checkpoint, classes)
+        return [as_input(read_image(path), description) for path in evenly_chosen(paths, count)]
+    from robustsurg_deploy.video.sampling import spread_frames  # folders need no PyAV
+    from robustsurg_deploy.video.sources import open_source
 
-    video = open_source(source)
-    every = max(1, (video.frame_count or count) // count)
-    wanted = (frame for frame in video.frames() if frame.index % every == 0)
-    return [
-        as_input(frame.pixels, description) for _, frame in zip(range(count), wanted, strict=False)
-    ]
+    frames = spread_frames(open_source(source), count, least=count // 4)
+    return evenly_chosen([as_input(frame.pixels, description) for frame in frames], count)
+
+
+def _training_paths(
+    root: Path, description: ModelDescription, checkpoint: Path, classes: str | None
+) -> list[Path]:
+    try:
+        dataset = open_dataset(root, classes, strict=False)
+    except InputError:  # calibration needs no labels
+        return training_images(root)
+    dataset = split_for_model(dataset, description, checkpoint) or dataset
+    kept = [sample.image for sample in dataset.samples if sample.split in (None, "train")]
+    if not kept:
+        raise InputError(f"{root}: no images outside a validation or test split")
+    return kept

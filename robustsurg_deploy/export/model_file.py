@@ -1,5 +1,6 @@
 """Turn a checkpoint into a verified model file."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,8 +18,11 @@ from robustsurg_deploy.export.verification import Agreement, ExtremeFrameError, 
 from robustsurg_deploy.files import replacing
 from robustsurg_deploy.models.checkpoint import Network, load_checkpoint
 from robustsurg_deploy.models.folding import DEFAULT_FORM, DifeForm, FoldedNetwork
+from robustsurg_deploy.weights import resolve_model
 
 VERIFY_EVERY = 5  # one real frame in five is kept from calibration, to verify on
+
+log = logging.getLogger(__name__)
 
 
 def build_model_file(
@@ -39,21 +43,45 @@ def build_model_file(
     return model
 
 
+def _as_exported(trained: ModelDescription, precision: Precision, size: Size) -> ModelDescription:
+    """Without what was measured at another size, or on weights that INT8 rounds."""
+    is_resized = size != trained.input_size
+    if trained.task == "segmentation" and (is_resized or not trained.familiarity):
+        cause = (
+            "its tests hold only at its own size"
+            if trained.familiarity
+            else "the checkpoint has no tests for it"
+        )
+        log.warning("this model file cannot flag unfamiliar footage: %s", cause)
+    return trained.changed(
+        precision=precision,
+        input_size=size,
+        scores={} if is_resized or precision == "int8" else trained.scores,
+        familiarity=() if is_resized else trained.familiarity,
+    )
+
+
 def export_model(
     checkpoint: str | Path,
     out: Path,
     precision: Precision = "fp32",
     size: Size | None = None,
     calibrate: Path | None = None,
+    classes: str | None = None,
 ) -> Agreement:
-    """Write `out` only if it agrees with the checkpoint, on real frames if `calibrate` has some."""
+    """Write `out` only if it agrees with the checkpoint, on real frames if `calibrate` has some.
+
+    `classes` is the class file of a dataset to calibrate on, if it needs one.
+    """
     if precision == "int8" and calibrate is None:
         raise InputError("int8 needs real frames: pass --calibrate with a video or a folder")
     network, description = load_checkpoint(checkpoint)
-    description = description.changed(
-        precision=precision, input_size=size or description.input_size
+    description = _as_exported(description, precision, size or description.input_size)
+    real = (
+        real_frames(calibrate, description, resolve_model(checkpoint, True), classes)
+        if calibrate
+        else []
     )
-    real = real_frames(calibrate, description) if calibrate else []
     unseen = real[::VERIFY_EVERY]
     calibration = [frame for index, frame in enumerate(real) if index % VERIFY_EVERY] or real
     drawn = drawn_frames(description)

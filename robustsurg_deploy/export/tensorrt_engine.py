@@ -19,6 +19,6 @@ def build_engine(checkpoint: Path, model_file: Path, calibrate: Path | None) -> 
             f"the GPU machine and run robustsurg-bench --model {model_file.name} --backend tensorrt"
         ) from None
     description = backend.description
-    frames = real_frames(calibrate, description)[::VERIFY_EVERY] if calibrate else []
+    frames = real_frames(calibrate, description, checkpoint)[::VERIFY_EVERY] if calibrate else []
     network, extremes = load_checkpoint(checkpoint)[0], extreme_frames(description.input_size)
     return verify(backend, network, frames or drawn_frames(description), extremes)

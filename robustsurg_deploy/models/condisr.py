@@ -51,7 +51,8 @@ class ClassificationNetwork(nn.Module):
         self.decoder: nn.Module | None = None
         if architecture.disentangle:
             height, width = ((side + 1) // 2 for side in description.input_size)
-            self.theta = nn.Parameter(torch.zeros(2, STEM_WIDTH))
+            # From zero the two parts are equal, and the batch norm hides the gate from the loss.
+            self.theta = nn.Parameter(torch.randn(2, STEM_WIDTH))
             self.projector = nn.Sequential(
                 conv_block(STEM_WIDTH, 8, 3), nn.Flatten(), nn.Linear(8 * height * width, 512)
             )

@@ -101,17 +101,18 @@ class SegmentationNetwork(nn.Module):
     def drop_training_parts(self) -> None:
         self.auxiliary = None
 
-    def inherit(
-        self, state: dict[str, Tensor], old_names: Sequence[str], names: Sequence[str]
-    ) -> None:
-        """Take the weights that fit from a network with other classes or other parts."""
+    def inherit(self, state: dict[str, Tensor], origins: Sequence[list[int]]) -> None:
+        """Take the weights that fit from a network with other classes or other parts.
+
+        Each class starts from the mean of those of the other's classes that `origins` lists.
+        """
         own = self.state_dict()
         for key, tensor in state.items():
             if key not in own:
                 continue
             if key.startswith(("head.classifier.", "auxiliary.4.", "gate.")):  # one row a class
-                for name in set(names) & set(old_names):
-                    own[key][names.index(name)] = tensor[old_names.index(name)]
+                for index, rows in enumerate(origins):
+                    own[key][index] = tensor[rows].mean(dim=0) if rows else own[key][index]
             elif own[key].shape == tensor.shape:
                 own[key].copy_(tensor)
 

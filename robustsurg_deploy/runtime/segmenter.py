@@ -48,6 +48,7 @@ class Segmenter:
         self.classes = list(self.description.class_names)
         self.framing = self.description.framing if framing is None else framing
         self._model = Model(self.engine)
+        self.instrument_names = list(dict.fromkeys(self._model.finder.names))  # besides "unknown"
 
     def __call__(self, rgb: Image, lap: Lap = no_lap) -> Result:
         """Segment one HxWx3 uint8 RGB frame of any size."""

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from robustsurg_deploy.arrays import IGNORE, Mask
-from robustsurg_deploy.data.alignment import align
+from robustsurg_deploy.data.alignment import Alignment, align
 from robustsurg_deploy.data.datasets import Dataset
 from robustsurg_deploy.vocabulary import Role, role_by_name
 
@@ -41,9 +41,12 @@ class LabelSpace:
         """K booleans."""
         return torch.tensor([each == role for each in self.roles])
 
+    def align(self, dataset: Dataset, merge_into_rest: Sequence[str] = ()) -> Alignment:
+        return align(dataset.labels, self.class_names, merge_into_rest, self.roles)
+
     def table_for(self, dataset: Dataset, merge_into_rest: Sequence[str] = ()) -> Mask:
         """A table from the dataset's class ids to label ids; new sets are added."""
-        alignment = align(dataset.labels, self.class_names, merge_into_rest)
+        alignment = self.align(dataset, merge_into_rest)
         table = np.full(256, IGNORE, np.uint8)
         for shared in range(len(alignment.names)):
             if members := frozenset(np.flatnonzero(alignment.from_model == shared).tolist()):

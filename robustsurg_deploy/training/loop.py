@@ -18,6 +18,7 @@ from robustsurg_deploy.training.optimisation import (
     average_into,
     build_optimizer,
     set_learning_rate,
+    start_training,
 )
 from robustsurg_deploy.training.recipe import BaseRecipe
 from robustsurg_deploy.training.run_folder import BEFORE_WHITENING, History, RunFolder
@@ -54,12 +55,12 @@ class Trainer:
         self.position = Position()
 
     def resume(self, state: dict[str, Any]) -> None:
-        if state["split"] != self.task.split:
-            raise InputError(f"{self.folder.path}: holds a run on other data; choose another --out")
         self.position = Position(**state["position"])
         self.scored.load_state_dict(state["scored"])
         self.network.load_state_dict(state["network"])
         self.optimizer.load_state_dict(state["optimizer"])
+        if self.accelerator.scaler and "scaler" in state:
+            self.accelerator.scaler.load_state_dict(state["scaler"])
         self.task.state = {k: v.to(self.accelerator.device) for k, v in state["task"].items()}
         self._say(f"Resuming at step {self.position.step} of {self.total_steps}")
 
@@ -73,7 +74,7 @@ class Trainer:
                 epoch = self.position.step // self.epoch_steps
                 self._start_epoch(epoch)
                 steps, saved_at = [], time.monotonic()
-                self.network.train()
+                start_training(self.network, self.schedule)
                 while self.position.step < (epoch + 1) * self.epoch_steps:
                     if time.monotonic() - saved_at > SAVE_INTERVAL_S:
                         self._save_state()
@@ -144,7 +145,8 @@ class Trainer:
     def _save_state(self) -> None:
         if self.accelerator.is_main_process:
             parts = {"network": self.network, "scored": self.scored, "optimizer": self.optimizer}
-            state = {name: part.state_dict() for name, part in parts.items()}
+            parts["scaler"] = self.accelerator.scaler  # FP16's, on a GPU
+            state = {name: part.state_dict() for name, part in parts.items() if part is not None}
             state |= {"task": self.task.state, "split": self.task.split}
             state["architecture"] = self.task.description.architecture.model_dump(mode="json")
             self.folder.save_state(state | {"position": asdict(self.position)})

@@ -47,3 +47,11 @@ def average_into(average: nn.Module, network: nn.Module, decay: float) -> None:
         for each in (average, network)
     )
     get_ema_multi_avg_fn(decay)(old, new, None)  # type: ignore[no-untyped-call]
+
+
+def start_training(network: nn.Module, schedule: Schedule) -> None:
+    """Training mode, except for batch norms that are frozen."""
+    for module in network.train().modules():
+        is_norm = isinstance(module, nn.BatchNorm2d)
+        if is_norm and (schedule.freeze_norms or not module.weight.requires_grad):
+            module.eval()

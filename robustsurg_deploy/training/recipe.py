@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic import NonNegativeFloat as Weight
 
 from robustsurg_deploy.description import (
+    NOT_STATED,
     ClassificationArchitecture,
     SegmentationArchitecture,
     Side,
@@ -32,6 +33,7 @@ class Schedule(Strict):
     optimizer: Literal["sgd", "adam", "adamw"] = "sgd"
     learning_rate: PositiveFloat = 0.01
     backbone_rate_scale: Weight = 1  # 0 freezes it, and saves its backward pass
+    freeze_norms: bool = False  # batch norms keep their statistics, which few frames would skew
     momentum: Share = 0.9
     weight_decay: Weight = 5e-4
     decay_power: Weight = 0.9  # polynomial decay; 0 keeps the rate constant
@@ -129,6 +131,7 @@ class Loss(Strict):
     heads: Weight = 0.5
     offsets: Weight = 0.2
     distillation: Weight = 1
+    retention: Weight = 1  # with keep_classes: of what the start knew and the labels do not say
     whitening: Weight = 0.2
     causality: Weight = 0.01
     causality_halves: tuple[Literal["kept", "discarded"], ...] = ("kept", "discarded")
@@ -140,7 +143,7 @@ class Loss(Strict):
 
 class BaseRecipe(Strict):
     name: str
-    licence: str = "not stated"
+    licence: str = NOT_STATED  # then that of `start_from`, if there is one
     seed: NonNegativeInt = 0
     weights: str | None = "default"  # the backbone's: a name, a file, or null for random
     schedule: Schedule = Schedule()
@@ -155,12 +158,19 @@ class SegmentationRecipe(BaseRecipe):
     framing: bool = True
     start_from: str | None = None  # a checkpoint to fine-tune
     keep_architecture: bool = True  # False builds `model`, and takes the weights that fit it
+    keep_classes: bool = False  # keep the start's classes and outputs, and add the data's new ones
     teacher: str | None = None  # a checkpoint to distil from
     compile: bool = False  # torch.compile: a slow start, then quicker steps; needs a C++ compiler
     fit_familiarity: bool = True  # without it the model cannot tell unfamiliar footage
     data: Data = Data()
     augmentation: Augmentation = Augmentation()
     loss: Loss = Loss()
+
+    @model_validator(mode="after")
+    def _has_classes_to_keep(self) -> Self:
+        if self.keep_classes and not (self.start_from and self.keep_architecture):
+            raise ValueError("keep_classes needs start_from and keep_architecture")
+        return self
 
 
 class ClassificationLoss(Strict):
@@ -190,9 +200,9 @@ class ClassificationRecipe(BaseRecipe):
 Recipe = SegmentationRecipe | ClassificationRecipe
 
 
-def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
+def load_recipe(path: Path, overrides: Sequence[str] = (), **defaults: Any) -> Recipe:
     """Read a recipe and those it `extends`, then apply overrides like "schedule.epochs=3"."""
-    settings = _read_with_bases(path, ())
+    settings = defaults | _read_with_bases(path, ())
     for override in overrides:
         settings = _merged(settings, _parse_override(override))
     return _validated({"name": path.stem} | settings, f"{path} with --set" if overrides else path)

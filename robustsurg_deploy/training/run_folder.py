@@ -36,7 +36,10 @@ class RunFolder:
         kind = type(self.recipe)
         same_task = state["recipe"].keys() <= kind.model_fields.keys()
         if not same_task or kind.model_validate(state["recipe"]) != self.recipe:
-            raise InputError(f"{self.path}: holds a run with other settings; choose another --out")
+            raise InputError(
+                f"{self.path}: holds a run with other settings; resume it with its own "
+                "recipe.yaml, or choose another --out"
+            )
         return state
 
     def save_state(self, state: dict[str, Any]) -> None:

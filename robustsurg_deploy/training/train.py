@@ -9,13 +9,15 @@ from accelerate import Accelerator
 
 from robustsurg_deploy.console import print_table, say
 from robustsurg_deploy.description import SegmentationArchitecture
+from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.training.classification.task import ClassificationTask, split_source
 from robustsurg_deploy.training.loop import Trainer
 from robustsurg_deploy.training.precision import precision_of
 from robustsurg_deploy.training.recipe import Recipe, SegmentationRecipe
 from robustsurg_deploy.training.run_folder import RunFolder
-from robustsurg_deploy.training.segmentation.task import SegmentationTask, start_check
+from robustsurg_deploy.training.segmentation.start import Begun, start_check
+from robustsurg_deploy.training.segmentation.task import SegmentationTask
 from robustsurg_deploy.training.task import Task
 
 
@@ -48,11 +50,12 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
     torch.manual_seed(recipe.seed)
     task: Task
     if isinstance(recipe, SegmentationRecipe):
-        task = SegmentationTask(
-            recipe, data, accelerator, _begun_as(state, recipe) if state else None
-        )
+        begun = Begun(_begun_as(state, recipe), state["split"]) if state else None
+        task = SegmentationTask(recipe, data, accelerator, begun)
     else:
         task = ClassificationTask(recipe, data, accelerator)
+    if state and state["split"] != task.split:
+        raise InputError(f"{out}: holds a run on other data; choose another --out")
     if accelerator.is_main_process:
         say(
             f"Training on {task.frame_count} images; {accelerator.num_processes} x "

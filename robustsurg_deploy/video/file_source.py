@@ -46,6 +46,7 @@ VIDEO_SUFFIXES = frozenset(
 BROADCAST = ("mpegts", "mpeg")  # they can be joined byte by byte, and state no length
 MAX_PAUSE_S, MAX_BROADCAST_PAUSE_S = 3600, 10
 UNKNOWN_AVI_LENGTH = 1 << 30  # frames; what a writer that cannot seek leaves in the header
+Choice = Callable[[Iterable[Group]], Iterator[Group]]
 
 
 def open_container(path: Path, name: str | None = None) -> Any:
@@ -93,7 +94,7 @@ class FileSource:
 
     def frames(self) -> Generator[Frame, None, None]:
         start, taken = self.span.start, 0
-        with self._decoding(lambda slots: slots[-1].time >= start - 1 / self.rate) as decoded:
+        with self._decoding(lambda groups: _needed(groups, start - 1 / self.rate)) as decoded:
             pictures, convert = decoded
             for slot, picture in self.span.of(pictures):
                 taken += 1
@@ -101,27 +102,40 @@ class FileSource:
         if not taken:
             raise InputError(f"{self.name}: no frames from {start:g} s to the end asked")
 
+    def key_frames(self, spacing: float) -> Generator[Frame, None, None]:
+        """Key frames at least `spacing` seconds apart. Nothing else is decoded."""
+        with self._decoding(lambda groups: _keys_alone(groups, spacing)) as (pictures, convert):
+            for slot, picture in pictures:
+                yield Frame(*slot, *convert(picture))
+
+    def count_key_frames(self) -> tuple[int, int]:
+        """Key frames, and all frames."""
+        with self.open() as container:
+            units = PacketReader(container, decoding.video_stream(container, self.name)).units()
+            are_keys = [unit.is_key for unit in units]
+        return sum(are_keys), len(are_keys)
+
     @contextlib.contextmanager
     def _decoding(
-        self, is_wanted: Callable[[list[Slot]], bool]
+        self, choose: Choice
     ) -> Iterator[tuple[Iterator[tuple[Slot, av.VideoFrame]], decoding.PictureConverter]]:
-        """The pictures of the groups that are wanted, and a few before them."""
+        """The pictures of the groups that are chosen."""
         with self.open() as container:
             stream = decoding.video_stream(container, self.name)
             convert = decoding.PictureConverter(stream, self.name)
             stream.codec_context.thread_count = self.threads
             stream.codec_context.thread_type = "AUTO"
-            yield self._pictures(PacketReader(container, stream), stream, is_wanted), convert
+            yield self._pictures(PacketReader(container, stream), stream, choose), convert
 
     def _pictures(
-        self, reader: PacketReader, stream: av.VideoStream, is_wanted: Callable[[list[Slot]], bool]
+        self, reader: PacketReader, stream: av.VideoStream, choose: Choice
     ) -> Iterator[tuple[Slot, av.VideoFrame]]:
         max_pause = MAX_BROADCAST_PAUSE_S if reader.format in BROADCAST else MAX_PAUSE_S
         clock = Clock(float(1 / self.rate), reader.has_display_times, max_pause)
         decoder, slots = SlottedDecoder(stream, self.omissions), collections.deque[Slot]()
 
         def pictures() -> Iterator[av.VideoFrame]:
-            for slot, picture in decoder.decode(_needed(clock.groups(reader.units()), is_wanted)):
+            for slot, picture in decoder.decode(choose(clock.groups(reader.units()))):
                 slots.append(slot)
                 yield picture
 
@@ -145,8 +159,8 @@ class FileSource:
         return "no frame of its video can be decoded"
 
 
-def _needed(groups: Iterable[Group], is_wanted: Callable[[list[Slot]], bool]) -> Iterator[Group]:
-    """The wanted groups, each after what it takes to decode it.
+def _needed(groups: Iterable[Group], start: float) -> Iterator[Group]:
+    """The groups from a time on, each after what it takes to decode it.
 
     That reaches back two key frames, since a picture after one may refer to one before it.
     """
@@ -155,10 +169,20 @@ def _needed(groups: Iterable[Group], is_wanted: Callable[[list[Slot]], bool]) ->
         if group.units[0].is_key:
             older, newer = newer, []
         newer.append(group)
-        group.is_wanted = bool(group.slots) and is_wanted(group.slots)
+        group.is_wanted = bool(group.slots) and group.slots[-1].time >= start
         if group.is_wanted or not group.number:  # the first picture is always needed, as frame 0
             yield from older + newer
             older, newer = [], []
+
+
+def _keys_alone(groups: Iterable[Group], spacing: float) -> Iterator[Group]:
+    due = 0.0
+    for group in groups:
+        key, slots = group.units[0], [s for s in group.slots if s.index == group.indices[0]]
+        if key.is_key and key.is_shown and slots and slots[0].time >= due:
+            due += spacing * (1 + (slots[0].time - due) // spacing)
+            # The gaps in the numbers make the decoder start afresh at each.
+            yield Group(2 * group.number, [key], slots=slots, indices=group.indices[:1])
 
 
 def _stated_end(container: Any, stream: av.VideoStream) -> float | None:

@@ -21,13 +21,13 @@ class PictureSource:
     def __init__(self, name: str, path: Path, pictures: Iterable[Timed], span: Span) -> None:
         self.path: Path | None = path
         self.name, self.dropped, self.omissions = name, 0, Omissions(name)
-        self._taken = list(span.of(pictures))
-        self.frame_count: int | None = len(self._taken)
-        if not self._taken:
+        self.pictures = list(span.of(pictures))
+        self.frame_count: int | None = len(self.pictures)
+        if not self.pictures:
             raise InputError(f"{name}: no frames from {span.start:g} s to the end asked")
 
     def frames(self) -> Generator[Frame, None, None]:
-        for slot, read in self._taken:
+        for slot, read in self.pictures:
             yield Frame(*slot, read())
 
 

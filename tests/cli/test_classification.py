@@ -12,6 +12,7 @@ from robustsurg_deploy import Classifier
 from robustsurg_deploy.data.patches import open_patches
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation.metrics import classification_scores
+from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.training.classification.task import split_source
 from robustsurg_deploy.training.recipe import ClassificationRecipe
@@ -173,3 +174,8 @@ def test_a_table_saved_with_another_delimiter_reads_the_same(camelyon, tmp_path,
     clean = open_patches(tmp_path)
     (tmp_path / "metadata.csv").write_bytes(table.replace(b",", delimiter.encode()))
     assert open_patches(tmp_path) == clean
+
+
+def test_structure_and_style_part_during_training(checkpoint):
+    structure, style = load_checkpoint(checkpoint)[0].gate().flatten(1)
+    assert (structure > 0.9).sum() > 15 and (style > 0.9).sum() > 15

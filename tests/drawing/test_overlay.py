@@ -7,6 +7,10 @@ from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.framing import Box
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.video.frame import Frame
+from robustsurg_deploy.video.phantom import Phantom
+from robustsurg_deploy.video.planes import BT601, BT709, FULL_RANGE, LIMITED_RANGE, Planes
+from robustsurg_deploy.vocabulary import kind_colour
+from tests.support.oracle import Oracle
 
 LIVER, DUCT = 2, 8
 BARE = OverlayStyle(legend=False, outlines=False, opacity=0.5)
@@ -53,3 +57,37 @@ def test_unfamiliar_frames_are_flagged_or_blanked(segmenter, result):
     assert (draw(segmenter, unfamiliar)[:12] != draw(segmenter, result)[:12]).any()
     assert not draw(segmenter, unfamiliar, blank_unfamiliar=True, side_by_side=True)[40:].any()
     assert draw(segmenter, result, blank_unfamiliar=True)[40:].all()
+
+
+def test_instruments_get_their_colour_a_tip_and_a_name():
+    follow, (image, mask) = Oracle(), Phantom().draw(0)
+    result = follow(image, mask)
+    hook = next(each for each in result.instruments if each.name == "hook")
+    (x, y), style = np.round(hook.tip).astype(int), replace(BARE, opacity=0, classes=("hook",))
+    named, marked, bare = (
+        Overlay(follow.description, replace(style, **changes))(result)
+        for changes in ({}, {"labels": False}, {"tips": False})
+    )
+    assert np.array_equal(bare, image) and tuple(marked[y, x]) == kind_colour("hook")
+    assert (
+        np.array_equal(marked[: y - 20], image[: y - 20])
+        and (named[: y - 20] != image[: y - 20]).any()
+    )
+
+
+@pytest.mark.parametrize(
+    "coding", [(BT601, LIMITED_RANGE), (BT709, LIMITED_RANGE), (BT709, FULL_RANGE)]
+)
+def test_painting_in_the_planes_looks_the_same_and_makes_no_rgb(segmenter, coding):
+    image = Phantom(size=(720, 1280)).draw(0)[0]
+    planes = replace(Planes.of(image, *coding), convert=lambda: pytest.fail("made RGB"))
+    result, overlay = (
+        segmenter.session().take(Frame(0, 0, 0, planes)),
+        Overlay(segmenter.description),
+    )
+    painted = overlay.video_frame(result).pixels.astype(int)
+    expected = overlay(replace(result, source=Frame(0, 0, 0, image)))
+    assert (
+        np.abs(painted - expected).mean() < 3 and np.abs(image.astype(int) - expected).mean() > 10
+    )
+    assert (result.mask == segmenter(image).mask).mean() > 0.97

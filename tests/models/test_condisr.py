@@ -19,6 +19,7 @@ def network(**architecture):
 
 def test_the_gate_splits_each_channel_and_folds_into_the_stem():
     gated = network()
+    gated.theta.data.zero_()
     gated.theta.data[0, 5] = 0.1 * math.log(3)
     assert gated.gate()[:, 4:6].flatten().tolist() == pytest.approx([0.5, 0.75, 0.5, 0.25])
     gated.theta.data.normal_(std=0.1)
@@ -61,7 +62,7 @@ def test_loss_worked_examples():
     assert view_distance(torch.tensor([[0.0, 0], [1, 1], [3, 1]])) == 1 + 2 + 1
     view = torch.tensor([[0.2, 0.2], [0.6, 0.6]]).expand(1, 3, 2, 2)
     assert standardise(view)[0, 0].flatten().tolist() == pytest.approx([-1, -1, 1, 1], abs=1e-3)
-    assert reconstruction_loss(torch.ones(1, 3, 2, 2), view).item() == pytest.approx(2, abs=1e-3)
+    assert reconstruction_loss(torch.ones(1, 3, 2, 2), view).item() == pytest.approx(6, abs=1e-3)
 
 
 def test_each_style_mixer_draws_from_its_own_distribution():

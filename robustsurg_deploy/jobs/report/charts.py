@@ -50,7 +50,8 @@ def timeline_html(
         return (
             f'<div class="rs-lane"><span>{title} <small>{note}</small></span>'
             f'<svg viewBox="0 0 {WIDTH} {LANE}" preserveAspectRatio="none" role="img" '
-            f'aria-label="{title} over time" data-start="{timeline.start}" data-end="{timeline.end}">'
+            f'aria-label="{title} over time" '
+            f'data-start="{timeline.start}" data-end="{timeline.end}">'
             f'<path d="{outline}" fill="rgb{colour}"/></svg></div>'
         )
 

@@ -1,26 +1,22 @@
 """The report's HTML page. It holds its own pictures, and loads only the video beside it."""
 
-import base64
-import io
 from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import PIL.Image
-
 from robustsurg_deploy.description import ModelDescription
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.jobs.report.activity import Activity
 from robustsurg_deploy.jobs.report.charts import clock, instruments_html, timeline_html
 from robustsurg_deploy.jobs.report.timeline import Timeline
+from robustsurg_deploy.pictures import as_data_address
 from robustsurg_deploy.runtime.result import Result
 
 CHARTS_STYLE, CHARTS_SCRIPT = (
     Path(__file__).with_name(name).read_text("utf-8") for name in ("charts.css", "charts.js")
 )
-KEY_FRAME_SIZE = (640, 480)
 STYLE = """
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
 body { max-width: 1040px; margin: 2rem auto; padding: 0 1rem }
@@ -64,9 +60,14 @@ class Report:
     def charts(self, style: OverlayStyle) -> str:
         overlay = Overlay(self.description, replace(style, side_by_side=False, legend=False))
         shown = {index: self.description.classes[index] for index in overlay.class_ids}
+
+        def picture(result: Result) -> str:
+            painted = overlay.video_frame(result)
+            return as_data_address(painted.preview, float(painted.pixel_aspect))
+
         key_frames = "".join(
             f'<button type="button" data-time="{key.time}"><img alt="" '
-            f'src="{_as_address(overlay, key.content)}">'
+            f'src="{picture(key.content)}">'
             f"{clock(key.time)}, confidence {key.confidence:.0%}</button>"
             for key in self.timeline.key_frames
         )
@@ -79,6 +80,7 @@ class Report:
         summary, start = self.summary, self.timeline.start
         title, model = escape(summary["input"]), summary["model"]
         places = [up + quote(video_name, errors="replace") for up in ("", "../") if video_name]
+        sources = "".join(f'<source src="{place}">' for place in places)
         return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{title}</title><style>{STYLE}{CHARTS_STYLE}</style>
@@ -86,19 +88,10 @@ class Report:
 <p>{summary["frames"]} frames from {clock(start)} to {clock(self.timeline.end)}.
 Research use only; not a medical device.</p>
 {"".join(f'<p class="warning">{escape(warning)}</p>' for warning in self.warnings())}
-<video controls hidden data-begins="{start}">{"".join(f'<source src="{p}">' for p in places)}</video>
+<video controls hidden data-begins="{start}">{sources}</video>
 <label>To go to a moment with a click, open the overlay video here: <input type="file"></label>
 {self.charts(style)}
 <footer>Model {escape(model["name"])} (SHA-256 {model["sha256"]}), run with
 {escape(summary["backend"])}. Key frames are not anonymised.</footer>
 <script>{CHARTS_SCRIPT}{SCRIPT}</script></html>
 """
-
-
-def _as_address(overlay: Overlay, result: Result) -> str:
-    picture, encoded = PIL.Image.fromarray(overlay.video_frame(result).preview), io.BytesIO()
-    if (aspect := result.source.pixel_aspect) != 1:
-        picture = picture.resize((max(1, round(picture.width * aspect)), picture.height))
-    picture.thumbnail(KEY_FRAME_SIZE, PIL.Image.Resampling.BILINEAR)
-    picture.save(encoded, "JPEG", quality=80)
-    return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"

@@ -29,6 +29,7 @@ from robustsurg_deploy.vocabulary import colours_for
 
 MAX_BYTES_IN_MEMORY = 2 << 30
 SCORING_BATCH = 128
+VIEWS = 3
 
 
 class PatchStore:
@@ -84,12 +85,15 @@ def split_source(recipe: ClassificationRecipe, data: Path) -> tuple[list[Patch],
 
 def view_distance(projections: Tensor) -> Tensor:
     """Over the three pairs of views, the summed mean absolute difference."""
-    return torch.stack([F.l1_loss(*pair) for pair in combinations(projections.chunk(3), 2)]).sum()
+    return torch.stack(
+        [F.l1_loss(*pair) for pair in combinations(projections.chunk(VIEWS), 2)]
+    ).sum()
 
 
 def reconstruction_loss(rebuilt: Tensor, views: Tensor) -> Tensor:
+    """Each view's mean squared error, summed over the three."""
     target = F.interpolate(standardise(views), rebuilt.shape[-2:], mode="area")
-    return F.mse_loss(rebuilt.float(), target)
+    return VIEWS * F.mse_loss(rebuilt.float(), target)
 
 
 class ClassificationTask:
@@ -129,11 +133,12 @@ class ClassificationTask:
         indices = torch.randint(self.frame_count, (self.recipe.schedule.batch_size,))
         images, weight = self.patches.images(indices), self.recipe.loss
         labels = self.patches.labels[indices].to(images.device)
+        views = VIEWS if self.recipe.three_views else 1
         if self.recipe.three_views:
-            images, labels = three_views(images), labels.repeat(3)
+            images, labels = three_views(images), labels.repeat(views)
         with autocast(self.recipe, self.accelerator):
             output = network(images)
-        terms = {"cross_entropy": F.cross_entropy(output.logits, labels)}
+        terms = {"cross_entropy": views * F.cross_entropy(output.logits, labels)}
         if output.structure is not None:
             terms["structure"] = weight.structure * view_distance(output.structure)
             terms["style"] = -weight.style * view_distance(output.style)

@@ -34,7 +34,8 @@ def instrument_losses(
     head_area = total(is_head)
     centres = torch.stack([total(axis * is_head) for axis in points.shares.unbind(3)], dim=1)
     centres /= head_area.clamp(min=1)[:, None]
-    balance = is_numbered * total(is_numbered).clamp(min=1).rsqrt()[owner]  # small ones count too
+    is_described = is_candidate & (part > 0)  # a mask's class may give a kind and no number
+    balance = is_described * total(is_described).clamp(min=1).rsqrt()[owner]  # small ones count too
 
     kind = parts.kind_of(part) - 1
     weight = balance * (kind >= 0) * kind_weights[kind] * (1 + (HEAD_WEIGHT - 1) * is_head)

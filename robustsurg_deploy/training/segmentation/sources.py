@@ -1,18 +1,21 @@
 """The sets that a recipe trains on, each read into the labels of one label space."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from robustsurg_deploy.arrays import IGNORE, Array, Image, Mask
+from robustsurg_deploy.data.check import DataCheck
 from robustsurg_deploy.data.datasets import Sample, open_dataset, unlabelled_samples
 from robustsurg_deploy.data.model_labels import ModelLabels, entry_name
+from robustsurg_deploy.data.parts import pack
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.training.label_space import PART_SHIFT, LabelSpace
 from robustsurg_deploy.training.recipe import Data, ExtraData, UnfamiliarData
+from robustsurg_deploy.vocabulary import kind_by_name
 
 Reader = Callable[[Sample], tuple[Image, Array]]  # a frame and its HxW labels
 
@@ -24,6 +27,22 @@ class Source:
     share: float = 1
     credit: str = ""
     is_familiar: bool = True
+
+
+def reading_into(
+    space: LabelSpace, check: DataCheck, unused: Sequence[str], kinds: Sequence[str]
+) -> Reader:
+    """For a model with its own classes. A class that is named for a kind teaches that too."""
+    table = space.table_for(check.dataset, unused).astype(np.uint16)
+    for index, kind in enumerate(map(kind_by_name, check.dataset.labels.names)):
+        if kind in kinds:
+            table[index] |= pack(0, kinds.index(kind), False) << PART_SHIFT
+
+    def read(sample: Sample) -> tuple[Image, Array]:
+        image, mask = check.read(sample)
+        return image, table[mask]
+
+    return read
 
 
 def other_sources(settings: Data, root: Path, space: LabelSpace) -> tuple[list[Source], list[str]]:

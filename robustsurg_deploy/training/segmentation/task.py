@@ -2,49 +2,47 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from robustsurg_deploy.data.check import DataCheck
-from robustsurg_deploy.data.datasets import open_dataset
-from robustsurg_deploy.data.splits import assign_splits
+from robustsurg_deploy.data.alignment import identity
+from robustsurg_deploy.data.parts import kind_of
+from robustsurg_deploy.data.provenance import record_frames
+from robustsurg_deploy.data.splits import is_same_split, videos_by_split
 from robustsurg_deploy.description import (
+    NOT_STATED,
     ModelDescription,
+    SeenFrames,
     SegmentationArchitecture,
     describe_classes,
 )
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.evaluation import metrics
 from robustsurg_deploy.models.checkpoint import load_segmenter
 from robustsurg_deploy.models.heads import InstrumentMaps
 from robustsurg_deploy.models.pretrained import fetch_weights
 from robustsurg_deploy.models.segmentation import SegmentationNetwork, SegmentationOutput
 from robustsurg_deploy.training.augment.photometric import change_appearance
 from robustsurg_deploy.training.augment.scenes import SceneAugmenter
-from robustsurg_deploy.training.label_space import LabelSpace, set_ids
+from robustsurg_deploy.training.label_space import PART_SHIFT, LabelSpace, set_ids
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import SegmentationRecipe
-from robustsurg_deploy.training.segmentation import losses, whitening
+from robustsurg_deploy.training.segmentation import losses, retention, whitening
 from robustsurg_deploy.training.segmentation.familiarity import fit_familiarity
 from robustsurg_deploy.training.segmentation.frames import FrameStore, resize
 from robustsurg_deploy.training.segmentation.instrument_losses import instrument_losses
 from robustsurg_deploy.training.segmentation.relabelling import narrow_labels
-from robustsurg_deploy.training.segmentation.sources import Source, other_sources
+from robustsurg_deploy.training.segmentation.sources import Source, other_sources, reading_into
+from robustsurg_deploy.training.segmentation.start import (
+    Begun,
+    class_origins,
+    start_check,
+    with_new_classes,
+)
+from robustsurg_deploy.training.segmentation.validation import confusion_on, judged, scores_of
 
 STORE_SCALE = 1.5  # frames are kept larger than the input, so that zooming in finds detail
-
-
-def start_check(recipe: SegmentationRecipe, root: Path) -> DataCheck:
-    """Of the dataset with its splits."""
-    data = recipe.data
-    dataset = open_dataset(root, data.classes, strict=False)
-    return DataCheck(
-        assign_splits(dataset, data.validation_videos, data.validation_share, data.split == "frame")
-    )
 
 
 class SegmentationTask:
@@ -53,21 +51,32 @@ class SegmentationTask:
         recipe: SegmentationRecipe,
         data: Path,
         accelerator: Accelerator,
-        begun_as: SegmentationArchitecture | None = None,
+        begun: Begun | None = None,
     ) -> None:
-        """`begun_as` is a resumed run's architecture, since what it started from may change."""
-        self.recipe, self.accelerator = recipe, accelerator
+        self.recipe, self.accelerator, device = recipe, accelerator, accelerator.device
         self.state: dict[str, Tensor] = {}  # the whitening masks, by place
-        device, check = accelerator.device, start_check(recipe, data)
-        dataset = check.dataset
-        self.split = {
-            split: sorted({sample.video for sample in dataset.samples if sample.split == split})
-            for split in ("train", "val", "test")
-        }
-        labels = LabelSpace(dataset.labels.names, dataset.labels.roles)
+        start = load_segmenter(recipe.start_from) if recipe.start_from else None
+        check = start_check(recipe, data, start[1] if start else None, begun)
+        self.dataset = dataset = check.dataset
+        made = videos_by_split(dataset)
+        self.split = begun.split if begun and is_same_split(dataset, begun.split) else made
+        labels, read = LabelSpace(dataset.labels.names, dataset.labels.roles), check.read
+        self.alignment, kinds = identity(labels.class_names), tuple[str, ...]()
+        self.former: SegmentationNetwork | None = None
+        if start and recipe.keep_classes:
+            self.former, unused = start[0].to(device), check.unused_classes()
+            labels, kinds = (
+                with_new_classes(start[1], dataset.labels, unused),
+                start[0].architecture.kinds,
+            )
+            read, self.alignment = (
+                reading_into(labels, check, unused, kinds),
+                labels.align(dataset, unused),
+            )
         others, labelled_kinds = other_sources(recipe.data, dataset.root, labels)
+        kinds = kinds or tuple(labelled_kinds)
         credit = dataset.labels.credit or dataset.labels.name
-        own = Source(dataset.subset("train").samples, check.read, recipe.data.own_share, credit)
+        own = Source(dataset.subset("train").samples, read, recipe.data.own_share, credit)
 
         self.teacher: nn.Module | None = None
         self.canvas = recipe.input_size  # scenes are composed at the largest size that reads them
@@ -81,7 +90,9 @@ class SegmentationTask:
         self.frames = FrameStore([own, *others], stored, recipe.framing, device)
         held_out = [Source(dataset.subset("val").samples, check.read)]
         self.held_out = FrameStore(held_out, recipe.input_size, recipe.framing, device)
-        check.finish(recipe.data.split == "frame", shown=accelerator.is_main_process)
+        check.finish(
+            recipe.data.split == "frame" or begun is not None, shown=accelerator.is_main_process
+        )
         self.frame_count = len(self.frames)
         self.frame_weights = self.frames.sampling_weights(
             recipe.data.balance_videos, recipe.data.balance_classes
@@ -93,39 +104,45 @@ class SegmentationTask:
         self.instruments = labels.with_role("instrument").to(device)
         self.organs = labels.with_role("anatomy").to(device)
         self.has_instruments = bool(self.instruments.any())
-        self.description, self.network = self._build(labels, tuple(labelled_kinds), begun_as)
-        if labelled_kinds:
-            rarity = self.frames.frames_by_kind(len(labelled_kinds)).clamp(min=1).rsqrt()
+        # The instrument outputs exist where something teaches them; untaught, they would drift.
+        chosen = start[0].architecture if start and recipe.keep_architecture else recipe.model
+        architecture = (begun and begun.architecture) or chosen.model_copy(update={"kinds": kinds})
+        self.description = self._describe_start(labels, architecture, start[1] if start else None)
+        self._unjudged = self.description.classes
+        weights = None if start else fetch_weights(recipe.weights, recipe.model.backbone)
+        self.network = SegmentationNetwork(self.description, weights)
+        if start:
+            self.network.inherit(
+                start[0].state_dict(), class_origins(start[1], labels, dataset.labels)
+            )
+        if kinds:
+            rarity = self.frames.frames_by_kind(len(kinds)).clamp(min=1).rsqrt()
             self.kind_weights = (rarity / rarity.mean()).to(device)
         self._forward = torch.compile(self._run_network, disable=not recipe.compile)
         self._label_losses = torch.compile(self._compare, disable=not recipe.compile)
 
-    def _build(
-        self, labels: LabelSpace, kinds: tuple[str, ...], begun_as: SegmentationArchitecture | None
-    ) -> tuple[ModelDescription, SegmentationNetwork]:
-        recipe, names = self.recipe, labels.class_names
-        start = load_segmenter(recipe.start_from) if recipe.start_from else None
-        validated: Any = self.frames.has_label.any(axis=0) & self.held_out.has_label.any(axis=0)
-        credits = [source.credit for source in self.frames.sources if source.credit]
-        chosen = start[0].architecture if start and recipe.keep_architecture else recipe.model
-        description = ModelDescription(
+    def _describe_start(
+        self,
+        labels: LabelSpace,
+        architecture: SegmentationArchitecture,
+        start: ModelDescription | None,
+    ) -> ModelDescription:
+        recipe, sources = self.recipe, self.frames.sources
+        classes = describe_classes(labels.class_names, labels.roles, [False] * len(labels.roles))
+        kept = start.classes if start and recipe.keep_classes else ()
+        credits = [*(start.training_data if start else ()), *(each.credit for each in sources)]
+        trained = [sample for each in sources if each.is_familiar for sample in each.samples]
+        held_out = self.dataset.subset("val").samples
+        return ModelDescription(
             name=recipe.name,
-            classes=describe_classes(names, labels.roles, validated[: len(names)].tolist()),
+            classes=kept + classes[len(kept) :],
             input_size=recipe.input_size,
             framing=recipe.framing,
-            # The instrument outputs exist where the data teaches them; untaught, they would drift.
-            architecture=begun_as or chosen.model_copy(update={"kinds": kinds}),
-            training_data=tuple(
-                dict.fromkeys([*(start[1].training_data if start else ()), *credits])
-            ),
-            licence=recipe.licence,
+            architecture=architecture,
+            training_data=tuple(dict.fromkeys(filter(None, credits))),
+            seen=record_frames(trained, held_out, start.seen if start else SeenFrames()),
+            licence=start.licence if start and recipe.licence == NOT_STATED else recipe.licence,
         )
-        if start is None:
-            weights = fetch_weights(recipe.weights, recipe.model.backbone)
-            return description, SegmentationNetwork(description, weights)
-        network = SegmentationNetwork(description)
-        network.inherit(start[0].state_dict(), start[1].class_names, names)
-        return description, network
 
     def start_epoch(self, epoch: int) -> None:
         """After the warm-up, choose the whitening masks once, the same on every process."""
@@ -160,7 +177,19 @@ class SegmentationTask:
         if maps is not None:
             may_be_instrument = self.allowed[:, self.instruments].any(dim=1)[set_ids(labels)]
             found = instrument_losses(maps, labels, may_be_instrument, self.kind_weights)
+            if self.former is not None and not recipe.data.model_labels:  # masks show no heads
+                found = {"kinds": found["kinds"]}
             terms |= {name: getattr(weight, name) * loss for name, loss in found.items()}
+        if self.former is not None and weight.retention:
+            with torch.no_grad(), autocast(self.recipe, self.accelerator):
+                before = self.former(images)
+            kept = retention.within_sets(logits, points.read(before.logits), allowed)
+            if maps is not None and before.instruments is not None:
+                has_kind = kind_of(labels >> PART_SHIFT) > 0
+                kept = kept + retention.of_instruments(
+                    maps, before.instruments, may_be_instrument, has_kind
+                )
+            terms["retention"] = weight.retention * kept
         if self.teacher is not None:  # it sees the scene before its appearance is spoilt
             with torch.no_grad(), autocast(self.recipe, self.accelerator):
                 target = points.read(self.teacher(scenes).logits)
@@ -215,23 +244,23 @@ class SegmentationTask:
         return terms
 
     def validate(self, network: nn.Module) -> dict[str, float]:
-        """Scored inside the picture at the input size, so a little off robustsurg-eval's."""
-        names = self.description.class_names
-        confusion = np.zeros((len(names), len(names) + 1), np.int64)
-        for chunk in torch.arange(len(self.held_out)).split(self.recipe.schedule.batch_size):
-            images, labels = self.held_out.batch(chunk)
+        """A little off robustsurg-eval's. It also settles which classes count as validated."""
+
+        def logits_of(images: Tensor) -> Tensor:
             with autocast(self.recipe, self.accelerator):
-                logits = network(images).logits
-            predicted = resize(logits, self.recipe.input_size).argmax(dim=1)
-            truth, guess = set_ids(labels).byte().cpu().numpy(), predicted.byte().cpu().numpy()
-            confusion += metrics.confusion_matrix(truth, guess, len(names))
-        scores = {"validation_miou": float(metrics.mean_iou(confusion))}
-        if (merged := metrics.merge_as_endovit(confusion, names)) is not None:
-            scores["validation_merged_miou"] = float(metrics.mean_iou(merged))
-        return scores
+                return network(images).logits
+
+        confusion = confusion_on(
+            self.held_out, self.alignment, logits_of, self.recipe.schedule.batch_size
+        )
+        self.description = self.description.changed(
+            classes=judged(self._unjudged, confusion, self.alignment)
+        )
+        return scores_of(confusion, self.alignment)
 
     def describe(self, network: nn.Module) -> ModelDescription:
         assert isinstance(network, SegmentationNetwork)
+        self.validate(network)
         if not self.recipe.fit_familiarity:
             return self.description
         fitted = fit_familiarity(network, self.description, self.frames.sources)

@@ -43,7 +43,7 @@ def test_a_long_timeline_stays_small_and_true():
 
 def test_a_report_of_part_of_a_video_with_hostile_names(cli, phantom_models, tmp_path):
     model = onnx.load(phantom_models["fp32"])
-    (entry,) = model.metadata_props
+    entry = model.metadata_props[0]
     entry.value = entry.value.replace('"liver"', '"=1+<script>"')
     onnx.save(model, tmp_path / "model.onnx")
     frames = [Phantom(size=(120, 214)).draw(0)[0]] * 20 + [np.zeros((120, 214, 3), np.uint8)] * 20
@@ -64,9 +64,9 @@ def test_a_report_of_part_of_a_video_with_hostile_names(cli, phantom_models, tmp
     assert summary["model"]["sha256"] == hashlib.sha256(model.SerializeToString()).hexdigest()
     assert (summary["settings"]["span"]["fps"], summary["unfamiliar_frames"]) == (5, 2)
     page = (tmp_path / "r/report.html").read_text()
-    assert "<script" not in page and "<b>" not in page and "&lt;b&gt;&amp;.mp4" in page
+    assert page.count("<script") == 1 and "<b>" not in page and "&lt;b&gt;&amp;.mp4" in page
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
-    key_times = re.findall(r"<figcaption>([\d:.]+)", page)
+    key_times = re.findall(r">([\d:.]+), confidence", page)
     assert key_times and set(key_times) <= {"0:00.4", "0:00.6"}
 
 

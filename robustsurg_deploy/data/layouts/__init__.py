@@ -1,0 +1,1 @@
+"""One file for each way of laying a dataset out. Its `find` gives None for any other."""

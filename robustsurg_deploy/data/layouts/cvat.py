@@ -1,0 +1,73 @@
+"""CVAT's "Segmentation mask 1.1": labelmap.txt, SegmentationClass/ and JPEGImages/."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from robustsurg_deploy.arrays import IGNORE, Mask, Size
+from robustsurg_deploy.data.labels import label_set_of
+from robustsurg_deploy.data.layouts.listing import Listing, pair_up
+from robustsurg_deploy.data.origins import origin_of, split_named_in
+from robustsurg_deploy.data.samples import Dataset, Sample
+from robustsurg_deploy.errors import InputError, reading
+from robustsurg_deploy.files import read_lines
+from robustsurg_deploy.pictures import open_picture
+
+
+def find(listing: Listing) -> Dataset | None:
+    if not (found := listing.named("labelmap.txt")):
+        return None
+    if len(found) > 1:
+        raise InputError(f"{listing.root}: holds several exports; name the folder of one")
+    base, colours = found[0].parent, _read_label_map(found[0])
+    labels, ids = label_set_of([name for name, _ in colours], found[0], listing.classes)
+    images, masks = (
+        [
+            (listing.key(p, base / name), p)
+            for p in listing.pictures
+            if p.is_relative_to(base / name)
+        ]
+        for name in ("JPEGImages", "SegmentationClass")
+    )
+    if not images:
+        raise InputError(f'{listing.root}: has no JPEGImages folder; export with "Save images"')
+    pairs, unpaired = pair_up(images, masks)
+    splits = {
+        line.strip('"'): split_named_in(path.stem)
+        for path in base.glob("ImageSets/Segmentation/*.txt")
+        for line in read_lines(path)
+    }
+    samples = []
+    for key, image, mask in pairs:
+        sample = Sample(image, mask, *origin_of(key, labels.video_pattern))
+        samples.append(replace(sample, split=splits.get(key.as_posix()) or sample.split))
+
+    def draw(sample: Sample, size: Size) -> Mask:
+        assert sample.mask is not None
+        picture = open_picture(sample.mask)
+        if picture.mode == "L":  # its values are lines of the label map
+            codes, known = np.asarray(picture), dict(enumerate(ids))
+        else:
+            codes = np.asarray(picture.convert("RGB")) @ np.array([65536, 256, 1])
+            known = {0: 0} | {code: index for (_, code), index in zip(colours, ids, strict=True)}
+        mask = np.full(codes.shape, IGNORE, np.uint8)
+        for code, class_id in known.items():
+            mask[codes == code] = class_id
+        if (strays := codes[mask == IGNORE]).size:
+            raise InputError(f"{sample.mask}: its colour #{strays[0]:06x} is not in labelmap.txt")
+        return mask
+
+    return Dataset(listing.root, labels, samples, unpaired, draw)
+
+
+def _read_label_map(path: Path) -> list[tuple[str, int]]:
+    """Each line is NAME:RED,GREEN,BLUE:PARTS:ACTIONS."""
+    colours = dict[int, str]()
+    with reading(path, "a label map"):
+        for line in (line for line in read_lines(path) if not line.startswith("#")):
+            name, colour, *_ = line.rsplit(":", 3)
+            code = int.from_bytes(bytes(map(int, colour.split(","))))
+            if colours.setdefault(code, name) != name:
+                raise InputError(f"{path}: {colours[code]} and {name} have the same colour")
+    return [(name, code) for code, name in colours.items()]

@@ -1,0 +1,80 @@
+"""The files under a dataset's folder, listed once for all layouts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from robustsurg_deploy.data.labels import LabelSet, built_in_names, load_label_set
+from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.files import find_files
+from robustsurg_deploy.pictures import IMAGE_SUFFIXES
+
+CLASS_FILES = ("classes.yaml", "classes.yml")
+LABEL_SET_BY_FOLDER = {
+    "endoscapes": "endoscapes",
+    "endovis15": "endovis15",
+    "robustmis": "robustmis",
+    "polyp": "polyp",
+    "kvasir": "polyp",
+    "clinicdb": "polyp",
+}
+
+
+@dataclass(frozen=True)
+class Listing:
+    root: Path
+    classes: str | Path | None = None  # a class file, or a built-in one's name, that the user gave
+
+    @cached_property
+    def files(self) -> list[Path]:
+        return find_files(
+            self.root, IMAGE_SUFFIXES | {".txt", ".json", ".yaml", ".yml", ".names"}, True
+        )
+
+    @cached_property
+    def pictures(self) -> list[Path]:
+        return [path for path in self.files if path.suffix.lower() in IMAGE_SUFFIXES]
+
+    def named(self, *names: str) -> list[Path]:
+        return [path for path in self.files if path.name.lower() in names]
+
+    def key(self, path: Path, under: Path | None = None) -> Path:
+        return path.relative_to(under or self.root).with_suffix("")
+
+    def label_set(self, default: str | None = None) -> LabelSet:
+        return load_label_set(self.classes or default or _class_file(self.root))
+
+
+def by_key(keyed: Iterable[tuple[Path, Path]]) -> dict[Path, Path]:
+    found: dict[Path, Path] = {}
+    for key, path in keyed:
+        if found.setdefault(key, path) != path:
+            raise InputError(f"{path} and {found[key].name} are the same frame; remove one")
+    return found
+
+
+def pair_up(
+    images: Iterable[tuple[Path, Path]], masks: Iterable[tuple[Path, Path]]
+) -> tuple[list[tuple[Path, Path, Path]], list[str]]:
+    """Each key with its image and its mask, and a line for each file without a partner."""
+    image_of, mask_of = by_key(images), by_key(masks)
+    unpaired = [f"{path}: has no mask" for key, path in image_of.items() if key not in mask_of]
+    unpaired += [f"{path}: has no image" for key, path in mask_of.items() if key not in image_of]
+    return [(key, path, mask_of[key]) for key, path in image_of.items() if key in mask_of], unpaired
+
+
+def _class_file(root: Path) -> str | Path:
+    nearby = [root.resolve(), *root.resolve().parents][:3]
+    for folder in nearby:
+        for name in CLASS_FILES:
+            if (folder / name).is_file():
+                return folder / name
+    for folder in nearby:
+        for word, label_set in LABEL_SET_BY_FOLDER.items():
+            if word in folder.name.lower():
+                return label_set
+    raise InputError(
+        f"{root}: no classes.yaml says what the masks mean; add one, "
+        f"or name a built-in set of classes: {', '.join(built_in_names())}"
+    )

@@ -1,0 +1,81 @@
+"""Between masks, polygons and COCO's run lengths. A pixel's corners have whole coordinates."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from pycocotools import mask as coco
+
+from robustsurg_deploy.arrays import Array, Mask, Size
+
+MIN_AREA_SHARE = 0.0005  # of the frame; smaller islands and holes are not worth a polygon
+TOLERANCE_SHARE = 0.0015  # of the frame's longer side
+
+
+def to_run_lengths(inside: Array) -> dict[str, Any]:
+    encoded = coco.encode(np.asfortranarray(inside, np.uint8))
+    return {"size": encoded["size"], "counts": encoded["counts"].decode()}
+
+
+def from_run_lengths(encoded: dict[str, Any], size: Size) -> Array:
+    """HxW booleans. The counts are a list, or packed in a string."""
+    if tuple(encoded["size"]) != size:
+        raise ValueError(f"run lengths of the size {encoded['size']} for an image of {list(size)}")
+    is_packed = isinstance(encoded["counts"], str)
+    with warnings.catch_warnings(
+        action="ignore", category=DeprecationWarning
+    ):  # of its own NumPy calls
+        return coco.decode(encoded if is_packed else coco.frPyObjects(encoded, *size)) > 0
+
+
+def fill_polygons(polygons: Iterable[Any], size: Size) -> Array:
+    """HxW booleans. Each polygon is its x and y in turn, or Nx2."""
+    corners = (np.array(each, float).reshape(-1, 2) for each in polygons)
+    reach = 2 * max(size)
+    flat = [
+        np.nan_to_num(each).clip(-reach, reach).ravel().tolist()
+        for each in corners
+        if len(each) > 2
+    ]
+    if not flat:
+        return np.zeros(size, bool)
+    packed = coco.merge(coco.frPyObjects(flat, *size))
+    return from_run_lengths(packed | {"counts": packed["counts"].decode()}, size)
+
+
+def paint_regions(regions: Iterable[tuple[int, Array]], on_top: Sequence[bool], size: Size) -> Mask:
+    """Class ids and where each is, as one mask. Small regions cover large ones."""
+    mask = np.zeros(size, np.uint8)
+    for class_id, inside in sorted(regions, key=lambda each: (on_top[each[0]], -each[1].sum())):
+        mask[inside] = class_id
+    return mask
+
+
+def trace_polygons(inside: Array) -> list[Array]:
+    """An Nx2 polygon for each island. Neither format has holes, so a seam leads to each."""
+    doubled = inside.astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
+    contours, tree = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    rings = {
+        index: (cv2.approxPolyDP(contour, TOLERANCE_SHARE * max(doubled.shape), True)[:, 0] + 0.5)
+        / 2
+        for index, contour in enumerate(contours)
+        if cv2.contourArea(contour) > MIN_AREA_SHARE * doubled.size
+    }
+    rings = {index: ring for index, ring in rings.items() if len(ring) > 2}
+    return [
+        sewn([ring, *(rings[hole] for hole in rings if tree[0, hole, 3] == index)])
+        for index, ring in rings.items()
+        if tree[0, index, 3] < 0
+    ]
+
+
+def sewn(rings: Sequence[Array]) -> Array:
+    """Several rings as one, joined at their nearest corners by seams of no width."""
+    whole = rings[0]
+    for ring in rings[1:]:
+        gaps = np.square(whole[:, None] - ring).sum(axis=2)
+        here, there = np.unravel_index(gaps.argmin(), gaps.shape)
+        whole = np.vstack([whole[: here + 1], ring[there:], ring[: there + 1], whole[here:]])
+    return whole

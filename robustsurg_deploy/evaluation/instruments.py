@@ -1,0 +1,83 @@
+"""Score instruments' tips, names and number against boxes around their heads."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import lap
+import numpy as np
+
+from robustsurg_deploy.arrays import Array
+from robustsurg_deploy.data.layouts.yolo import BoxDataset
+from robustsurg_deploy.evaluation.scoring import Summary
+from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.vocabulary import SPECIMEN_BAG, kind_by_name
+
+MARGIN = 0.03  # of the frame, by which a box grows on each side
+
+
+@dataclass
+class Tally:
+    frames: int = 0
+    right_counts: int = 0
+    tips: int = 0
+    boxes: Counter[str] = field(default_factory=Counter)
+    found: Counter[str] = field(default_factory=Counter)
+    named: Counter[str] = field(default_factory=Counter)
+
+    def add(self, tips: Sequence[tuple[str, Array]], boxes: Sequence[tuple[str, Array]]) -> None:
+        """Each has a name. A tip is (x, y) and a box its centre and size, as shares."""
+        self.frames, self.tips = self.frames + 1, self.tips + len(tips)
+        self.right_counts += len(tips) == len(boxes)
+        self.boxes.update(name for name, _ in boxes)
+        if tips and boxes:
+            points, bounds = (np.array([place for _, place in each]) for each in (tips, boxes))
+            reach = (np.abs(points[:, None] - bounds[:, :2]) / (bounds[:, 2:] / 2 + MARGIN)).max(
+                axis=2
+            )
+            # As many pairs as there can be, and of those pairings the nearest.
+            matches = lap.lapjv(np.where(reach <= 1, reach, 1e3), True, cost_limit=100)[1]
+            for (name, _), match in zip(tips, matches, strict=True):
+                if match >= 0:
+                    self.found[boxes[match][0]] += 1
+                    self.named[name] += name == boxes[match][0]
+
+    def summary(self) -> Summary:
+        hits, boxes = self.found.total(), self.boxes.total()
+        rates = [self.named[kind] / self.found[kind] for kind in self.found if kind != SPECIMEN_BAG]
+        return {
+            "frames": self.frames,
+            "tip_f1": _percent(2 * hits, self.tips + boxes),
+            "tip_precision": _percent(hits, self.tips),
+            "tip_recall": _percent(hits, boxes),
+            "named_right": _percent(sum(rates), len(rates)),
+            "right_count": _percent(self.right_counts, self.frames),
+            "kinds": {
+                kind: {
+                    "boxes": count,
+                    "found": _percent(self.found[kind], count),
+                    "named_right": _percent(self.named[kind], self.found[kind]),
+                }
+                for kind, count in sorted(self.boxes.items())
+            },
+        }
+
+
+def _percent(part: float, whole: float) -> float | None:
+    return round(100 * part / whole, 3) if whole else None
+
+
+def score_instruments(
+    segmenter: Segmenter, dataset: BoxDataset, on_frame: Callable[[], object] = lambda: None
+) -> Summary:
+    tally = Tally()
+    for sample in dataset.samples:
+        result = segmenter(read_image(sample.image))
+        tips = [
+            (each.name, np.add(each.tip, 0.5) / result.source.size[::-1])
+            for each in result.instruments
+        ]
+        tally.add(tips, [(kind_by_name(name), box) for name, box in dataset.boxes(sample)])
+        on_frame()
+    return tally.summary()

@@ -1,0 +1,52 @@
+"""A frame with the model's outlines, as a start for a person to correct."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from robustsurg_deploy.arrays import Array, Size
+from robustsurg_deploy.description import Colour
+from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.vocabulary import UNKNOWN_KIND, kind_colour
+
+ANY_INSTRUMENT = "instrument"
+
+
+@dataclass(frozen=True)
+class Region:
+    name: str
+    inside: Array  # HxW bool
+    is_instrument: bool  # then it is one object, however many pieces it shows
+
+
+@dataclass(frozen=True)
+class Draft:
+    name: str
+    image: Path
+    size: Size
+    regions: list[Region]
+
+
+def label_colours(segmenter: Segmenter) -> dict[str, Colour]:
+    """The names on offer: validated anatomy, each kind of instrument, and one for any other."""
+    classes = segmenter.description.classes
+    anatomy = {
+        info.name: info.colour for info in classes if info.role == "anatomy" and info.validated
+    }
+    kinds = [*segmenter.instrument_names, UNKNOWN_KIND] if segmenter.instrument_names else []
+    return anatomy | {_label(kind): kind_colour(kind) for kind in kinds}
+
+
+def _label(kind: str) -> str:
+    return ANY_INSTRUMENT if kind == UNKNOWN_KIND else kind
+
+
+def draft_of(name: str, image: Path, segmenter: Segmenter) -> Draft:
+    result, offered = segmenter(read_image(image)), label_colours(segmenter)
+    regions = [
+        Region(info.name, result.mask == index, False)
+        for index, info in enumerate(segmenter.description.classes)
+        if info.role == "anatomy" and info.name in offered
+    ]
+    regions += [Region(_label(each.name), each.mask, True) for each in result.instruments]
+    return Draft(name, image, result.source.size, [each for each in regions if each.inside.any()])

@@ -1,0 +1,76 @@
+"""From recordings to a folder that a labelling tool imports."""
+
+import csv
+import logging
+import math
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from robustsurg_deploy.console import progress_bar
+from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.jobs.recordings import list_inputs
+from robustsurg_deploy.labelling.candidates import Candidate, candidates_in
+from robustsurg_deploy.labelling.choosing import choose, sharp_ones
+from robustsurg_deploy.labelling.drafts import draft_of, label_colours
+from robustsurg_deploy.labelling.formats import WRITERS
+from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.video.frame import Source
+from robustsurg_deploy.video.sources import open_source
+
+LOOKED_AT_FOR_EACH, LEAST_LOOKED_AT = 8, 240
+NOTICE = """These outlines are model-labelled: a model made them, for a person to correct.
+Check every one, and add what is missing, before you train or score on them.
+Frames are named for a hash of their recording and their time in it. The pictures themselves are
+not anonymised.
+"""
+
+log = logging.getLogger(__name__)
+
+
+def prepare_for_labelling(
+    inputs: Sequence[str], count: int, layout: str, out: Path, segmenter: Segmenter
+) -> list[tuple[Path, str, int]]:
+    """Returns each recording with its tag and its number of frames, for the user's eyes only."""
+    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        raise InputError(f"{out}: already exists, and may hold corrections; choose another folder")
+    contents = list_inputs(inputs, [out])
+    sources = [open_source(path) for path in contents.recordings]
+    for path, why in contents.left_out.items():
+        log.warning("%s is left out: %s", path, why)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as name:
+        scratch = Path(name)
+        found = _look_through(sources, segmenter, count, scratch)
+        if not (usable := sharp_ones([each for each, _ in found.values()])):
+            raise InputError("every frame is blank or blurred")
+        if len(chosen := choose(usable, count)) < count:
+            log.warning("only %d frames are sharp and unlike each other", len(chosen))
+        (folder := scratch / "out").mkdir()
+        drafts = (draft_of(each.name, each.file, segmenter) for each in chosen)
+        WRITERS[layout](drafts, label_colours(segmenter), folder)
+        (folder / "MODEL_LABELLED.md").write_text(NOTICE, "utf-8")
+        with (folder / "frames.csv").open("w", newline="") as file:
+            rows = ([f"{c.name}.jpg", c.recording, c.index, f"{c.time:.3f}"] for c in chosen)
+            csv.writer(file).writerows([["file", "recording", "index", "time"], *rows])
+        if out.exists():
+            out.rmdir()
+        folder.rename(out)
+    paths = {each.recording: path for each, path in found.values()}
+    return [(path, tag, sum(c.recording == tag for c in chosen)) for tag, path in paths.items()]
+
+
+def _look_through(
+    sources: Sequence[Source], segmenter: Segmenter, count: int, scratch: Path
+) -> dict[str, tuple[Candidate, Path]]:
+    """By name, so that a recording given twice counts once."""
+    share = math.ceil(count / len(sources))
+    looked_at = max(LOOKED_AT_FOR_EACH * share, LEAST_LOOKED_AT // len(sources))
+    found = {}
+    with progress_bar("looking", "frames", None) as advance:
+        for source in sources:
+            assert source.path is not None
+            for candidate in candidates_in(source, segmenter, looked_at, 2 * share, scratch):
+                found[candidate.name] = candidate, source.path
+                advance(1)
+    return found

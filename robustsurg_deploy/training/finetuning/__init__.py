@@ -1,0 +1,1 @@
+"""From corrected labels to a verified model file, with no recipe to write."""

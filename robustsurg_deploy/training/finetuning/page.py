@@ -1,0 +1,67 @@
+"""A page of before and after, on the held-out videos."""
+
+from html import escape
+
+import cv2
+import numpy as np
+
+from robustsurg_deploy.arrays import Image, evenly_chosen
+from robustsurg_deploy.data.datasets import Dataset, Sample
+from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
+from robustsurg_deploy.pictures import as_data_address
+from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.training.finetuning.comparison import Comparison
+from robustsurg_deploy.vocabulary import colours_for
+
+PICTURED = 6
+STYLE = """
+:root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
+body { max-width: 1040px; margin: 2rem auto; padding: 0 1rem }
+td, th { padding: 2px 14px 2px 0; text-align: right }
+td:first-child, th:first-child { text-align: left }
+.frames { display: grid; grid-template-columns: repeat(3, 1fr); gap: 6px } img { width: 100% }
+"""
+
+
+def comparison_page(
+    comparison: Comparison, before: Segmenter, after: Segmenter, held_out: Dataset
+) -> str:
+    rows = "".join(
+        f"<tr><td>{escape(name)}</td>"
+        + "".join(f"<td>{'-' if value is None else f'{value:.1f}'}</td>" for value in values)
+        + "</tr>"
+        for name, *values in comparison.rows
+    )
+    chosen = evenly_chosen(np.argsort(-comparison.frame_gains).tolist(), PICTURED)
+    pictures = "".join(
+        f'<img alt="{title}" src="{as_data_address(picture)}">'
+        for index in chosen
+        for title, picture in _panels(held_out, held_out.samples[index], before, after).items()
+    )
+    return f"""<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>Before and after fine-tuning</title><style>{STYLE}</style>
+<h1>Before and after fine-tuning</h1><p><b>{escape(comparison.verdict)}</b></p>
+<p>IoU is the overlap of a model's region with yours, in percent. A dash marks a class that the
+model does not have. Classes that you did not label are not scored, so look at them below.</p>
+<table><tr><th>Class</th><th>Before</th><th>After</th></tr>{rows}</table>
+<h2>Held-out frames, from the largest gain to the smallest</h2>
+<div class="frames"><b>Your labels</b><b>Before</b><b>After</b>{pictures}</div>
+<p>Research use only; not a medical device. The frames are not anonymised.</p></html>
+"""
+
+
+def _panels(
+    dataset: Dataset, sample: Sample, before: Segmenter, after: Segmenter
+) -> dict[str, Image]:
+    image, mask = dataset.read(sample)
+    palette = np.zeros((256, 3), np.uint8)
+    palette[: len(dataset.labels.names)] = colours_for(dataset.labels.names, dataset.labels.roles)
+    colours = palette[mask]
+    labelled = np.where(
+        colours.any(axis=2, keepdims=True), cv2.addWeighted(image, 0.5, colours, 0.5, 0), image
+    )
+    return {"Your labels": labelled} | {
+        title: Overlay(model.description, OverlayStyle(legend=False))(model(image))
+        for title, model in (("Before", before), ("After", after))
+    }

@@ -1,0 +1,55 @@
+"""Score a network on held-out frames, inside the picture and at its input size."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from robustsurg_deploy.arrays import Array
+from robustsurg_deploy.data.alignment import Alignment
+from robustsurg_deploy.description import ClassInfo
+from robustsurg_deploy.evaluation import metrics
+from robustsurg_deploy.training.label_space import set_ids
+from robustsurg_deploy.training.segmentation.frames import FrameStore, resize
+
+MIN_VALIDATED_IOU = 25
+
+
+def confusion_on(
+    frames: FrameStore, alignment: Alignment, logits_of: Callable[[Tensor], Tensor], batch: int
+) -> Array:
+    count = len(alignment.names)
+    confusion = np.zeros((count, count + 1), np.int64)
+    for chunk in torch.arange(len(frames)).split(batch):
+        images, labels = frames.batch(chunk)
+        predicted = resize(logits_of(images), frames.size).argmax(dim=1)
+        truth, guess = set_ids(labels).cpu().numpy(), predicted.cpu().numpy()
+        confusion += metrics.confusion_matrix(
+            alignment.from_truth[truth], alignment.from_model[guess], count
+        )
+    return confusion
+
+
+def scores_of(confusion: Array, alignment: Alignment) -> dict[str, float]:
+    scores = {"validation_miou": float(metrics.mean_iou(confusion))}
+    if (merged := metrics.merge_as_endovit(confusion, alignment.names)) is not None:
+        scores["validation_merged_miou"] = float(metrics.mean_iou(merged))
+    return scores
+
+
+def judged(
+    classes: tuple[ClassInfo, ...], confusion: Array, alignment: Alignment
+) -> tuple[ClassInfo, ...]:
+    """A class that the held-out frames show is validated if it scores well enough there.
+
+    The others stay as they are, as do those that the labels cannot tell from one another.
+    """
+    ious, shared = metrics.class_metrics(confusion)["iou"], alignment.from_model[: len(classes)]
+    is_shown = np.append(confusion.sum(axis=1) > 0, False)
+    return tuple(
+        info.model_copy(update={"validated": bool(ious[index] >= MIN_VALIDATED_IOU)})
+        if is_shown[index] and (shared == index).sum() == 1
+        else info
+        for info, index in zip(classes, shared, strict=True)
+    )
