@@ -33,5 +33,5 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e ".[train,app,cluster,ort,dev]"
+	$(BIN)/python -m pip install --quiet -e ".[train,app,cluster,ort,rtx,dev]"
 	touch $@

@@ -15,6 +15,8 @@ EXTRA_MODULES = {
     "plots": ("matplotlib", "scipy"),
     "app": ("gradio",),
     "cluster": ("ray",),
+    "serve": ("fastapi", "uvicorn", "websockets", "prometheus_client"),
+    "rtx": ("tensorrt_rtx",),
     "ort": ("onnxruntime",),
 }
 

@@ -28,6 +28,12 @@ def gpu_name() -> str:
         cause = status.name
     except RuntimeError:  # some releases of the bindings raise where there is no driver
         count, cause = 0, "no driver"
+    # With no driver at all the status is the same, but the driver's version is 0.
+    if cause == "cudaErrorInsufficientDriver" and (driver := checked(cuda.cudaDriverGetVersion())):
+        raise BackendError(
+            f"the NVIDIA driver supports only CUDA {driver // 1000}, and CUDA 13 is needed; "
+            "install driver 580 or later"
+        )
     if not count:
         raise NoGpuError(
             f"no NVIDIA GPU was found ({cause}); check nvidia-smi, or use --backend openvino"

@@ -11,13 +11,15 @@ from robustsurg_deploy.arrays import Array, Image, Size
 from robustsurg_deploy.backends.model_file import ModelFile, copy_of
 from robustsurg_deploy.framing import Box
 
+MAX_ARGMAX_ROWS = 720  # a taller frame's classes are found at a fraction of its size
+
 
 def frame_inputs(frame: Image, box: Box) -> dict[str, Array]:
     """The frame, and the box as (x, y) in coordinates that run from -1 to 1 across the frame."""
     extent = np.array(frame.shape[1::-1], np.float32)
     centre = np.array([box.left + box.right, box.top + box.bottom], np.float32) / extent - 1
     return {
-        "frame": frame[None],
+        "frame": np.ascontiguousarray(frame)[None],
         "scale": np.array(box.size[::-1], np.float32) / extent,
         "centre": centre,
     }
@@ -63,7 +65,7 @@ def with_whole_frame(
         nodes.append(helper.make_node(operator, names, [output], **attributes))  # type: ignore[arg-type]
         return output
 
-    # As framing.fit_to_input: four bilinear samples a pixel, averaged.
+    # Four bilinear samples a pixel, averaged, which is near to framing.fit_to_input.
     doubled = add("Add", *grid_parts((2 * input_size[0], 2 * input_size[1])))
     in_frame = add("Add", add("Mul", doubled, "scale"), "centre")
     planes = add("Transpose", add("Cast", "frame", to=TensorProto.FLOAT), perm=[0, 3, 1, 2])
@@ -72,10 +74,29 @@ def with_whole_frame(
     add("Transpose", picture, perm=[0, 2, 3, 1], output="image")
     nodes += graph.node
 
-    in_box = add("Div", add("Sub", add("Add", *grid_parts(frame_size)), "centre"), "scale")
-    logits = add("GridSample", "logits", in_box, padding_mode="border")
-    # TensorRT converts to uint8 only from floats.
-    classes = add("Cast", add("ArgMax", logits, axis=1, keepdims=0), to=TensorProto.FLOAT)
+    def over_box(size: Size) -> str:
+        return add("Div", add("Sub", add("Add", *grid_parts(size)), "centre"), "scale")
+
+    step = -(-frame_size[0] // MAX_ARGMAX_ROWS)
+    coarse = -(-frame_size[0] // step), -(-frame_size[1] // step)
+    logits, in_box = (
+        add("GridSample", "logits", over_box(coarse), padding_mode="border"),
+        over_box(frame_size),
+    )
+    # TensorRT makes a slow TopK of ArgMax, and converts to uint8 only from floats.
+    is_best = add("Equal", logits, add("ReduceMax", logits, np.array([1], np.int64)))
+    count = graph.output[0].type.tensor_type.shape.dim[1].dim_value
+    ids = add(
+        "Mul",
+        add("Cast", is_best, to=TensorProto.FLOAT),
+        np.arange(count, dtype=np.float32)[:, None, None],
+    )
+    classes = add("ReduceMax", ids, np.array([1], np.int64))
+    if step > 1:
+        classes = add(
+            "Resize", classes, "", "", np.array([1, 1, *frame_size], np.int64), mode="nearest"
+        )
+    classes = add("Squeeze", classes, np.array([1], np.int64))
     reach = add("ReduceMax", add("Abs", in_box), np.array([3], np.int64), keepdims=0)
     inside = add("Cast", add("Less", reach, np.array(1, np.float32)), to=TensorProto.FLOAT)
     add("Cast", add("Mul", classes, inside), to=TensorProto.UINT8, output="mask")

@@ -37,9 +37,10 @@ def session_options(threads: int = 0) -> Any:
     return options
 
 
-def profile_operators(content: bytes, provider: str, images: Image) -> dict[str, float]:
+def profile_operators(
+    content: bytes, provider: str, options: Any, images: Image
+) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        options = session_options()
         options.enable_profiling, options.profile_file_prefix = True, f"{folder}/profile"
         session = onnxruntime.InferenceSession(content, options, providers=[provider])
         for _ in range(PROFILE_RUNS):
@@ -68,4 +69,4 @@ class OnnxRuntimeBackend:
         return dict(zip(self._names, self._session.run(None, {"image": images}), strict=True))
 
     def profile(self, images: Image) -> dict[str, float]:
-        return profile_operators(self._model.content, CPU, images)
+        return profile_operators(self._model.content, CPU, session_options(), images)

@@ -1,5 +1,8 @@
 """onnxruntime's CUDA provider. Tested against a stand-in only; never run on a GPU."""
 
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 import numpy as np
 import onnxruntime
 
@@ -18,12 +21,23 @@ PROVIDER_OPTIONS = {"enable_cuda_graph": "1", "use_tf32": "0"}
 DTYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
 
 
+def session_options() -> Any:
+    options = onnxruntime_cpu.session_options()
+    # Or the optimiser stores biases as INT32, which this provider cannot dequantise.
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    return options
+
+
 class BoundProgram:
-    """A CUDA graph replays fixed addresses, so every input and output is bound once."""
+    """A CUDA graph replays fixed addresses, so every input and output is bound once.
+
+    It also belongs to the thread that captured it, so one thread of its own runs it.
+    """
 
     def __init__(self, graph: bytes) -> None:
+        self._thread = ThreadPoolExecutor(1, "cuda")
         self._session = onnxruntime.InferenceSession(
-            graph, onnxruntime_cpu.session_options(), [(CUDA, PROVIDER_OPTIONS)], enable_fallback=0
+            graph, session_options(), [(CUDA, PROVIDER_OPTIONS)], enable_fallback=0
         )
         if self._session.get_providers()[0] != CUDA:
             raise BackendError(
@@ -46,6 +60,9 @@ class BoundProgram:
             self._binding.bind_ortvalue_output(name, value)
 
     def __call__(self, inputs: Inputs) -> Outputs:
+        return self._thread.submit(self._run, inputs).result()
+
+    def _run(self, inputs: Inputs) -> Outputs:
         for name, value in self._inputs.items():
             value.update_inplace(np.ascontiguousarray(inputs[name]))
         self._session.run_with_iobinding(self._binding)
@@ -73,4 +90,6 @@ class CudaBackend(GpuBackend):
         return BoundProgram(graph_for(self._model, example))
 
     def profile(self, images: Image) -> dict[str, float]:
-        return onnxruntime_cpu.profile_operators(self._model.content, CUDA, images)
+        return onnxruntime_cpu.profile_operators(
+            self._model.content, CUDA, session_options(), images
+        )

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from robustsurg_deploy.backends.model_file import ModelFile, read_description
-from robustsurg_deploy.backends.protocol import Backend
+from robustsurg_deploy.backends.protocol import Backend, WholeFrameBackend
 from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.description import Task
 from robustsurg_deploy.errors import (
@@ -23,6 +23,7 @@ from robustsurg_deploy.errors import (
     one_line,
     require_extra,
 )
+from robustsurg_deploy.scope import Box
 from robustsurg_deploy.weights import is_checkpoint, resolve_model
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,9 @@ class Entry:
 TORCH_MODULES = ("torch", "torchvision", "timm", "safetensors")
 BACKENDS = {  # fastest first
     "tensorrt": Entry("tensorrt_gpu", "TensorRtBackend", "gpu", ("tensorrt", "cuda"), on_gpu=True),
+    "tensorrt-rtx": Entry(
+        "tensorrt_rtx_gpu", "TensorRtRtxBackend", "rtx", ("tensorrt_rtx", "cuda"), on_gpu=True
+    ),
     "cuda": Entry("onnxruntime_cuda", "CudaBackend", "gpu", ("onnxruntime", "cuda"), on_gpu=True),
     "torch-cuda": Entry(
         "torch_cuda",
@@ -104,7 +108,10 @@ def _load(path: Path, stored: Path | ModelFile, cores: Cores, name: str) -> Back
         module = import_module(f"{__package__}.{entry.module}")
         backend: Backend = getattr(module, entry.class_name)(stored, cores)
         # Some faults only show once a frame runs.
-        backend.infer(np.zeros((1, *backend.description.input_size, 3), np.uint8))
+        frame = np.zeros((*backend.description.input_size, 3), np.uint8)
+        backend.infer(frame[None])
+        if isinstance(backend, WholeFrameBackend) and backend.description.task == "segmentation":
+            backend.segment(frame, Box.whole(frame))
     except RobustSurgError:
         raise
     except Exception as error:  # every engine has its own exception types

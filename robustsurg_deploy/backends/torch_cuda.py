@@ -1,5 +1,7 @@
 """PyTorch on CUDA: folded, FP16, channels-last, compiled, and replayed as one CUDA graph."""
 
+import functools
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,11 +15,13 @@ from robustsurg_deploy.backends.gpu import GpuBackend, Inputs
 from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
 from robustsurg_deploy.backends.torch_eager import profile_torch
 from robustsurg_deploy.cores import Cores
-from robustsurg_deploy.errors import NoGpuError
+from robustsurg_deploy.errors import NoGpuError, one_line
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.models.folding import DifeForm, FoldedNetwork
 
 WARM_UP_RUNS = 3
+
+log = logging.getLogger(__name__)
 
 
 def _grid(size: Size, device: torch.device) -> Tensor:
@@ -40,10 +44,23 @@ def place_mask(logits: Tensor, scale: Tensor, centre: Tensor, size: Size) -> Ten
     return (full.argmax(dim=1) * (in_box.abs().amax(dim=3) < 1)).to(torch.uint8)
 
 
+def can_compile(device: str) -> bool:
+    try:
+        torch.compile(lambda values: values * 2 + 1)(torch.ones(2, device=device))
+    except Exception as error:  # it needs Triton and a C compiler
+        log.warning(
+            "PyTorch cannot compile here, so it runs more slowly: %s", one_line(error)[:160]
+        )
+        return False
+    return True
+
+
 class CapturedProgram:
     @torch.no_grad()
     def __init__(self, function: Callable[..., dict[str, Tensor]], example: Inputs) -> None:
-        self._inputs = {name: torch.tensor(array).pin_memory() for name, array in example.items()}
+        self._inputs = {
+            name: torch.tensor(array.copy()).pin_memory() for name, array in example.items()
+        }
         self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
 
         def run() -> dict[str, Tensor]:
@@ -84,9 +101,10 @@ class TorchCudaBackend(GpuBackend):
         folded = FoldedNetwork(network, form, half=True).to(
             "cuda", memory_format=torch.channels_last
         )  # type: ignore[call-overload]
-        self._network = torch.compile(folded, dynamic=False)
+        compiled = functools.partial(torch.compile, disable=not can_compile("cuda"))
+        self._network = compiled(folded, dynamic=False)
         # Compiled apart from the network, so that a new frame size does not compile that again.
-        self._cut, self._place = torch.compile(cut_picture), torch.compile(place_mask)
+        self._cut, self._place = compiled(cut_picture), compiled(place_mask)
         gpu = torch.cuda.get_device_name()
         self.info = BackendInfo("torch-cuda", str(torch.__version__), gpu, "fp16")
 

@@ -16,7 +16,10 @@ from robustsurg_deploy.errors import InputError, RobustSurgError, SettingError, 
 
 Model = Annotated[str, typer.Option(help="A model file, a checkpoint, or a bundled model's name.")]
 BackendName = Annotated[
-    str, typer.Option(help="auto, openvino, onnxruntime, cuda, tensorrt, torch or torch-cuda.")
+    str,
+    typer.Option(
+        help="auto, openvino, onnxruntime, cuda, tensorrt, tensorrt-rtx, torch or torch-cuda."
+    ),
 ]
 Framing = Annotated[
     bool | None, typer.Option(help="Crop away black borders. Default: as the model was trained.")

@@ -14,8 +14,8 @@ def export(
         Path | None, typer.Option("--out", "-o", help="Default: NAME.PRECISION.onnx, here.")
     ] = None,
     target: Annotated[
-        Literal["onnx", "tensorrt"],
-        typer.Option("--format", help="tensorrt also builds and checks an engine on this GPU."),
+        Literal["onnx", "tensorrt", "tensorrt-rtx"],
+        typer.Option("--format", help="The last two also build an engine; tensorrt needs a GPU."),
     ] = "onnx",
     precision: Annotated[
         Literal["fp32", "fp16", "int8"] | None,
@@ -30,13 +30,18 @@ def export(
     """Fold a checkpoint and write it as one verified ONNX file."""
     require_extra("export", "Exporting")
     checkpoint = resolve_model(ckpt, checkpoint=True)
-    precision = precision or ("fp16" if target == "tensorrt" else "fp32")
+    precision = precision or ("fp32" if target == "onnx" else "fp16")
     out = out or Path(f"{checkpoint.stem}.{precision}.onnx")
     if out.is_file() and is_checkpoint(out):
         raise InputError(f"{out}: is a checkpoint; choose another output")
     refuse_existing(out, overwrite)
+    engine_file = out.with_name(f"{out.name.removesuffix('.onnx')}.rtx.engine")
+    if target == "tensorrt-rtx":
+        require_extra("rtx", "--format tensorrt-rtx")
+        refuse_existing(engine_file, overwrite)
     input_size = parse_size(size) if size else None
     from robustsurg_deploy.export.model_file import export_model
+    from robustsurg_deploy.export.tensorrt_engine import finish_for_rtx, finish_for_tensorrt
 
     agreement = export_model(checkpoint, out, precision, input_size, calibrate)
     print(
@@ -45,10 +50,9 @@ def export(
         f"frames; largest logit error {agreement.logit_error:.2%}"
     )
     if target == "tensorrt":
-        from robustsurg_deploy.export.tensorrt_engine import build_engine
-
-        agreement = build_engine(checkpoint, out, calibrate)
-        print(f"TensorRT engine cached. Agreement with the checkpoint: {agreement.percent:.2f}%")
+        print(finish_for_tensorrt(checkpoint, out, calibrate))
+    elif target == "tensorrt-rtx":
+        print(finish_for_rtx(checkpoint, out, engine_file, calibrate))
 
 
 main = as_program(export)

@@ -23,12 +23,14 @@ def segment(
         typer.Argument(metavar="INPUT...", help="Videos, an image, a folder, a URL or camera:N."),
     ] = None,
     out: Annotated[
-        Path | None, Option("--out", "-o", help="The overlay; a folder for several inputs.")
+        str | None,
+        Option("--out", "-o", help="The overlay: a file, a URL, or a folder for several inputs."),
     ] = None,
     masks: Annotated[
         Path | None, Option(help="A folder for one PNG mask a frame, or NAME.mkv for one file.")
     ] = None,
     report: Annotated[Path | None, Option(help="A folder for CSV, JSON and HTML.")] = None,
+    jsonl: Annotated[Path | None, Option(help="A line of JSON a frame; - prints them.")] = None,
     model: Model = "lite",
     backend: BackendName = "auto",
     threads: Threads = None,
@@ -68,6 +70,7 @@ def segment(
     from robustsurg_deploy.video.frame import Span
     from robustsurg_deploy.video.live import at_own_pace
     from robustsurg_deploy.video.phantom import LABEL, PhantomSource
+    from robustsurg_deploy.video.sender import is_url
 
     if demo == bool(inputs):
         raise SettingError("give a video to segment, or --demo")
@@ -85,10 +88,10 @@ def segment(
         trails=trails,
     )
     span = Span(seconds(start), None if end is None else seconds(end), fps)
-    choice, outputs = (
-        ModelChoice(model, backend, framing, threads),
-        Outputs(out, masks, report, overwrite),
-    )
+    url = out if out and is_url(out) else None
+    live = live or url is not None  # a receiver takes frames at their own pace
+    choice = ModelChoice(model, backend, framing, threads)
+    outputs = Outputs(Path(out) if out and not url else None, masks, report, overwrite, jsonl, url)
     batch = Batch(choice, outputs, Settings(style, span, smooth, keep_audio))
     if not inputs:
         runs.run_one(at_own_pace(PhantomSource(span)) if live else PhantomSource(span), batch)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
 
+import psutil
+
 from robustsurg_deploy.console import print_table, progress_bar, say
 from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.drawing.overlay import Overlay
@@ -45,15 +47,14 @@ def run_inputs(
         return run_one(open_source(inputs[0], span, live, patience, cores), batch)
     if any("://" in text for text in inputs):
         raise InputError("a URL cannot be part of a batch; give it as the only input")
-    paths = [path for path in (folders.overlay, folders.masks, folders.report) if path]
-    contents = list_inputs(inputs, paths or [DEFAULT_FOLDER])
+    contents = list_inputs(inputs, folders.paths or [DEFAULT_FOLDER])
     names_a_file = bool(folders.overlay and folders.overlay.suffix.lower() in CONTAINERS)
     names_a_file |= bool(folders.masks and is_mask_video(folders.masks))
     first, *others = contents.recordings
     if (
         len(inputs) == 1
         and not (ray_address or others)
-        and (first.is_dir() or names_a_file or live)
+        and (first.is_dir() or names_a_file or live or folders.lines)
     ):
         source = open_source(Path(inputs[0]) if first.is_dir() else first, span, live, cores=cores)
         for path, why in contents.left_out.items():
@@ -66,7 +67,7 @@ def run_inputs(
 
 def run_one(source: Source, batch: Batch) -> None:
     outputs = batch.folders
-    if not (outputs.overlay or outputs.masks or outputs.report):
+    if not (outputs.paths or outputs.url):
         outputs = replace(outputs, overlay=_default_overlay(source))
     segmenter = Segmenter(*astuple(batch.choice))
     stop = Stop()
@@ -75,11 +76,14 @@ def run_one(source: Source, batch: Batch) -> None:
     dropped = f", {outcome.dropped} dropped" if source.is_live else ""
     rate = outcome.frames / outcome.seconds
     say(f"{outcome.frames} frames{dropped}, {rate:.1f} a second, with {segmenter.backend}")
+    waited = outcome.first_frame_at - psutil.Process().create_time()
+    say(f"First frame after {waited:.1f} s; {outcome.codecs}")
     if outcome.unfamiliar:
         say(
             f"warning: {outcome.unfamiliar} frames are unlike the training data; do not trust those"
         )
-    say(f"Wrote {'partial ' * bool(outcome.partial)}{', '.join(map(str, outcome.paths))}")
+    if outcome.paths:
+        say(f"Wrote {'partial ' * bool(outcome.partial)}{', '.join(map(str, outcome.paths))}")
     if outcome.stopped_by:
         raise outcome.stopped_by
     if stop.is_set() and not source.is_live:  # it came while the finished outputs were closed
@@ -87,7 +91,9 @@ def run_one(source: Source, batch: Batch) -> None:
 
 
 def run_many(contents: Contents, batch: Batch, ray_address: str | None) -> None:
-    overlay, masks, report, overwrite = astuple(batch.folders)
+    overlay, masks, report, overwrite, lines, url = astuple(batch.folders)
+    if lines or url:
+        raise SettingError("--jsonl and -o URL take one input")
     if overlay and overlay.suffix.lower() in CONTAINERS:
         raise InputError(f"{overlay}: with several inputs or --ray, -o names a folder")
     overlay = overlay or (None if masks or report else DEFAULT_FOLDER)

@@ -7,6 +7,7 @@ import onnx
 import torch
 
 from robustsurg_deploy.arrays import Size
+from robustsurg_deploy.models.dinov2 import Dinov2Encoder
 from robustsurg_deploy.models.folding import FoldedNetwork
 
 OPSET = 18
@@ -15,6 +16,8 @@ IR_VERSION = 10  # the newest that TensorRT 10.12 and older onnxruntime releases
 
 def trace_to_onnx(folded: FoldedNetwork, size: Size, any_batch: bool = False) -> onnx.ModelProto:
     """The graph takes `image`, Bxhxwx3 uint8 RGB; B is 1 unless `any_batch`."""
+    if isinstance(folded.network.encoder, Dinov2Encoder):
+        folded.network.encoder.fix_size(size)
     example = torch.zeros(2 if any_batch else 1, *size, 3, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):

@@ -8,12 +8,15 @@ import torch
 from torch import nn
 
 from robustsurg_deploy.arrays import Array, Image
-from robustsurg_deploy.backends.protocol import Backend
+from robustsurg_deploy.backends.protocol import Backend, WholeFrameBackend
 from robustsurg_deploy.errors import RobustSurgError
 from robustsurg_deploy.models.checkpoint import Network
+from robustsurg_deploy.runtime.upsampling import upsample_argmax
+from robustsurg_deploy.scope import Box
 
 MIN_AGREEMENT = {"fp32": 99.9, "fp16": 99.5, "int8": 90.0}  # percent of decisive predictions
 MAX_LOGIT_ERROR = {"fp32": 0.01, "fp16": 0.05, "int8": 0.25}  # relative, on any one frame
+MIN_WHOLE_FRAME_AGREEMENT = 95.0
 TIE_MARGIN = 0.01  # of the logits' deviation; a closer lead is a tie that rounding may flip
 FP16_MAX = float(np.finfo(np.float16).max)
 
@@ -56,6 +59,8 @@ def verify(
             second, first = np.sort(expected, axis=0)[-2:]
             same.append(actual.argmax(axis=0) == expected.argmax(axis=0))
             decisive.append(first - second >= TIE_MARGIN * expected.std())
+    if isinstance(backend, WholeFrameBackend) and backend.description.task == "segmentation":
+        _verify_whole_frame(backend, frames[0], backend.infer(frames[0][None])["logits"][0])
     agreement = 100 * float((np.array(same) | ~np.array(decisive)).mean())
     if agreement < MIN_AGREEMENT[precision]:
         raise VerificationError(
@@ -63,6 +68,19 @@ def verify(
             f"(at least {MIN_AGREEMENT[precision]}% is required)"
         )
     return Agreement(100 * float(np.mean(same)), max(errors), len(frames))
+
+
+def _verify_whole_frame(backend: WholeFrameBackend, frame: Image, logits: Array) -> None:
+    """The frame, doubled and inside a border, must give the same mask on the device."""
+    doubled = frame.repeat(2, axis=0).repeat(2, axis=1)
+    box = Box(8, 8, len(doubled) + 8, doubled.shape[1] + 8)
+    mask = backend.segment(np.pad(doubled, [(8, 8), (8, 8), (0, 0)]), box)["mask"]
+    if (
+        same := 100 * (box.crop(mask) == upsample_argmax(logits, box.size)).mean()
+    ) < MIN_WHOLE_FRAME_AGREEMENT:
+        raise VerificationError(
+            f"resizing on the GPU gives the same mask on only {same:.1f}% of a frame"
+        )
 
 
 @torch.inference_mode()

@@ -63,7 +63,7 @@ class Batch:
         return self.root / "finished" / f"{name}.json"
 
     def outputs_for(self, name: str) -> Outputs:
-        overlay, masks, report, _ = astuple(self.folders)
+        overlay, masks, report, *_ = astuple(self.folders)
         return Outputs(
             overlay and overlay / f"{name}_overlay.mp4",
             masks and masks / (f"{name}_masks.mkv" if self.mask_videos else name),

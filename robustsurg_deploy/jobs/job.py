@@ -8,17 +8,27 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from robustsurg_deploy.backends.registry import BACKENDS
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.errors import InputError, RobustSurgError, SettingError, without_folders
 from robustsurg_deploy.jobs.destinations import Destination, Share
 from robustsurg_deploy.jobs.report.page import Report
 from robustsurg_deploy.jobs.report.sink import REPORT_FILES, ReportSink
-from robustsurg_deploy.jobs.sinks import Sink, is_mask_video, mask_sink, overlay_sink
+from robustsurg_deploy.jobs.sinks import (
+    LinesSink,
+    Sink,
+    StreamSink,
+    is_mask_video,
+    mask_sink,
+    overlay_sink,
+)
 from robustsurg_deploy.runtime.pipeline import Worker
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.stopping import Stop, stopping_on_signals
+from robustsurg_deploy.video.encoding import CodecChoice
 from robustsurg_deploy.video.frame import Source, Span
+from robustsurg_deploy.video.hardware import Codecs
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,12 @@ class Outputs:
     masks: Path | None = None
     report: Path | None = None
     overwrite: bool = False
+    lines: Path | None = None  # of JSON; "-" is the standard output
+    url: str | None = field(default=None, repr=False)  # to send the overlay to
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.overlay, self.masks, self.report, self.lines) if path]
 
 
 class LostFramesError(RobustSurgError):
@@ -47,6 +63,8 @@ class Outcome:
     unfamiliar: int = 0
     dropped: int = 0
     seconds: float = 0
+    first_frame_at: float = 0  # time.time()
+    codecs: str = ""
     paths: list[Path] = field(default_factory=list)
     stopped_by: BaseException | None = None  # if set, the outputs are partial
     report: Report | None = None
@@ -71,7 +89,8 @@ def run_job(
     Ctrl-C and SIGTERM set `stop`, which ends the run and keeps what it wrote.
     """
     settings, stop = settings or Settings(), stop or Stop()
-    sinks = _open_sinks(segmenter, source, outputs, settings)
+    codecs = Codecs(source, segmenter.cores, BACKENDS[segmenter.backend.name].on_gpu)
+    sinks = _open_sinks(segmenter, source, outputs, settings, codecs.encoder_for)
     outcome, started = Outcome(), time.perf_counter()
     results = segmenter.stream(source, smooth=settings.smooth, stop=stop)
     with stopping_on_signals(stop):
@@ -79,8 +98,9 @@ def run_job(
             if (first := next(results, None)) is None:
                 nothing = InputError(f"{source.name}: no frames in the part asked for")
                 raise KeyboardInterrupt if stop.is_set() else nothing
-            for sink in sinks:
-                sink.destination.begin()
+            outcome.first_frame_at = time.time()
+            for destination in _destinations(sinks):
+                destination.begin()
             workers = [Worker(sink.write, stop, segmenter.cores.overlap) for sink in sinks]
             try:
                 for result in itertools.chain([first], results):
@@ -99,26 +119,32 @@ def run_job(
                 outcome.stopped_by = error
         _close(sinks, workers, outcome)
     outcome.report = next((sink.report for sink in sinks if isinstance(sink, ReportSink)), None)
+    outcome.codecs = str(codecs)
     outcome.dropped, outcome.seconds = source.dropped, time.perf_counter() - started
     return outcome
 
 
 def _open_sinks(
-    segmenter: Segmenter, source: Source, outputs: Outputs, settings: Settings
+    segmenter: Segmenter, source: Source, outputs: Outputs, settings: Settings, codec: CodecChoice
 ) -> list[Sink]:
     """In the order in which they close: the quick ones first."""
-    paths = [path for path in (outputs.overlay, outputs.masks, outputs.report) if path]
+    paths = outputs.paths
     for path in paths:
         if path.exists() and source.path and _holds(path, source.path):
             raise InputError(f"{path}: is the input; choose another output")
     for file in (
         outputs.overlay,
+        outputs.lines,
         outputs.masks if outputs.masks and is_mask_video(outputs.masks) else None,
     ):
         if file and sum(path.resolve() == file.resolve() for path in paths) > 1:
             raise InputError(f"{file}: is given for two outputs")
     description, overwrite = segmenter.description, outputs.overwrite
     overlay, sinks = Overlay(description, settings.style), list[Sink]()
+    if outputs.lines:
+        sinks.append(LinesSink(outputs.lines, overwrite, description))
+    if outputs.url:
+        sinks.append(StreamSink(outputs.url, overlay, source.rate, codec))
     if outputs.report:
         folder = Destination(outputs.report, overwrite, Share("report", REPORT_FILES))
         video = outputs.overlay.name if outputs.overlay else None
@@ -127,13 +153,15 @@ def _open_sinks(
         sinks.append(mask_sink(outputs.masks, overwrite, description, source.rate))
     if outputs.overlay:
         sinks.append(
-            overlay_sink(
-                outputs.overlay, overwrite, overlay, source, settings.keep_audio, segmenter.cores
-            )
+            overlay_sink(outputs.overlay, overwrite, overlay, source, settings.keep_audio, codec)
         )
     elif settings.keep_audio:
         raise SettingError("--keep-audio needs an overlay video; name one with -o")
     return sinks
+
+
+def _destinations(sinks: list[Sink]) -> list[Destination]:
+    return [sink.destination for sink in sinks if sink.destination]
 
 
 def _holds(output: Path, source: Path) -> bool:
@@ -154,7 +182,7 @@ def _close(sinks: list[Sink], workers: list[Worker[Result]], outcome: Outcome) -
     for sink, worker in zip(sinks, workers, strict=True):
         if not worker.is_busy:
             attempt(functools.partial(sink.close, outcome.partial))
-    for destination in (sink.destination for sink in reversed(sinks)):
+    for destination in reversed(_destinations(sinks)):
         if outcome.partial:
             with contextlib.suppress(OSError):  # on a full disk the first marker stays
                 destination.mark_partial(outcome.partial)

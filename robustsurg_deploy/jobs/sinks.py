@@ -1,7 +1,10 @@
 """The outputs of a run: an overlay video or picture, and mask files."""
 
+import json
 import re
+import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from fractions import Fraction
 from pathlib import Path
 from typing import Protocol
@@ -9,12 +12,12 @@ from typing import Protocol
 import PIL.Image
 import PIL.PngImagePlugin
 
-from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.description import ModelDescription
 from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.errors import InputError, SettingError
 from robustsurg_deploy.files import replacing, write_json
 from robustsurg_deploy.jobs.destinations import Destination, Share
+from robustsurg_deploy.jobs.records import result_record
 from robustsurg_deploy.masks.stored import (
     CLASSES_FILE,
     MASK_NAME,
@@ -26,14 +29,19 @@ from robustsurg_deploy.masks.video import SUFFIX, MaskVideoWriter
 from robustsurg_deploy.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.video.audio import AudioExcerpt
-from robustsurg_deploy.video.encoding import Codec
+from robustsurg_deploy.video.encoding import CodecChoice
 from robustsurg_deploy.video.file_source import FileSource
 from robustsurg_deploy.video.frame import Source
+from robustsurg_deploy.video.sender import VideoSender
 from robustsurg_deploy.video.writer import CONTAINERS, VideoWriter
+
+STANDARD_OUTPUT = Path("-")
 
 
 class Sink(Protocol):
-    destination: Destination
+    @property
+    def destination(self) -> Destination | None:
+        """None if it writes no file."""
 
     def write(self, result: Result) -> None: ...
 
@@ -48,16 +56,49 @@ class VideoSink:
         overlay: Overlay,
         rate: Fraction,
         audio: Callable[[], AudioExcerpt | None],
-        cores: Cores,
+        codec: CodecChoice,
     ) -> None:
         self.destination, self._overlay, self._audio = destination, overlay, audio
-        self._writer = VideoWriter(destination.working, rate, Codec(threads=cores.encoder))
+        self._writer = VideoWriter(destination.working, rate, codec)
 
     def write(self, result: Result) -> None:
         self._writer.write(self._overlay.video_frame(result))
 
     def close(self, partial: str | None) -> None:
         self._writer.close(self._audio(), "partial" if partial else None)
+
+
+class StreamSink:
+    destination = None
+
+    def __init__(self, url: str, overlay: Overlay, rate: Fraction, codec: CodecChoice) -> None:
+        self._overlay, self._sender = overlay, VideoSender(url, rate, codec)
+
+    def write(self, result: Result) -> None:
+        self._sender.write(self._overlay.video_frame(result))
+
+    def close(self, partial: str | None) -> None:
+        self._sender.close()
+
+
+class LinesSink:
+    """A line of JSON for each frame, as soon as it is known."""
+
+    def __init__(self, path: Path, overwrite: bool, description: ModelDescription) -> None:
+        self.destination = None if path == STANDARD_OUTPUT else Destination(path, overwrite)
+        self._classes, self._stdout = description.class_names, sys.stdout
+
+    def write(self, result: Result) -> None:
+        line = json.dumps(result_record(result, self._classes))
+        with (
+            self.destination.working.open("a")
+            if self.destination
+            else nullcontext(self._stdout) as file
+        ):
+            print(line, file=file, flush=True)
+
+    def close(self, partial: str | None) -> None:
+        pass
 
 
 class PictureSink:
@@ -73,7 +114,12 @@ class PictureSink:
 
 
 def overlay_sink(
-    path: Path, overwrite: bool, overlay: Overlay, source: Source, keep_audio: bool, cores: Cores
+    path: Path,
+    overwrite: bool,
+    overlay: Overlay,
+    source: Source,
+    keep_audio: bool,
+    codec: CodecChoice,
 ) -> Sink:
     suffix = path.suffix.lower()
     if suffix in IMAGE_SUFFIXES and source.frame_count == 1:
@@ -91,7 +137,7 @@ def overlay_sink(
             AudioExcerpt(with_sound.open, with_sound.origin) if keep_audio and with_sound else None
         )
 
-    return VideoSink(Destination(path, overwrite), overlay, source.rate, audio, cores)
+    return VideoSink(Destination(path, overwrite), overlay, source.rate, audio, codec)
 
 
 class MaskFolderSink:

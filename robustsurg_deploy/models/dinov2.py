@@ -4,6 +4,7 @@ import torch
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
+from robustsurg_deploy.arrays import Size
 from robustsurg_deploy.models.dife import Trace
 from robustsurg_deploy.models.pretrained import load_pretrained
 
@@ -55,6 +56,14 @@ class Dinov2Encoder(nn.Module):
         self.finest = nn.ConvTranspose2d(width, 64, 4, stride=4)
         self.fine = nn.ConvTranspose2d(width, 128, 2, stride=2)
         self.channels = [64, 128, width, width]
+
+    def fix_size(self, size: Size) -> None:
+        """Resample the position embedding now: TensorRT has no antialiased cubic resizing."""
+        transformer = self.transformer
+        transformer.set_input_size(
+            img_size=(-(-size[0] // PATCH) * PATCH, -(-size[1] // PATCH) * PATCH)
+        )
+        transformer.dynamic_img_size, transformer.patch_embed.flatten = False, True
 
     def forward(self, images: Tensor) -> tuple[list[Tensor], dict[str, Trace]]:
         early, middle, late, last = self.transformer.forward_intermediates(

@@ -19,6 +19,7 @@ NETWORK_OPTIONS = {
     "overrun_nonfatal": "1",
     "analyzeduration": "500000",  # microseconds spent probing, which is all lag
 }
+CAMERA_OPTIONS = {"avfoundation": {"framerate": "30"}}  # Macs refuse FFmpeg's default of 29.97
 
 
 def without_secrets(url: str) -> str:
@@ -39,7 +40,7 @@ class Address:
     driver: str | None = None  # FFmpeg's capture format, for a camera
 
     def open(self, timeout: float) -> Any:
-        options = {} if self.driver else dict(NETWORK_OPTIONS)
+        options = dict(CAMERA_OPTIONS.get(self.driver, {}) if self.driver else NETWORK_OPTIONS)
         deadline = time.monotonic() + timeout
         try:
             return open_input(

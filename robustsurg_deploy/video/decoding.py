@@ -114,6 +114,8 @@ def _as_rgb(picture: av.VideoFrame, reformatter: VideoReformatter | None = None)
 
 
 def _as_planes(picture: av.VideoFrame) -> Planes | None:
+    if picture.format.name == "nv12":  # from NVDEC
+        picture = picture.reformat(format="yuv420p")
     is_plain = picture.format.name in ("yuv420p", "yuvj420p") and picture.colorspace in MATRICES
     if (
         not is_plain

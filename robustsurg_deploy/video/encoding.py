@@ -1,6 +1,6 @@
 """Frames to H.264 packets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -23,6 +23,9 @@ class Codec:
     name: str = "libx264"
     options: Mapping[str, str] = field(default_factory=X264.copy)
     threads: int = 0  # 0 leaves it to choose
+
+
+CodecChoice = Callable[[Size], Codec]  # asked once the frames' size is known
 
 
 class Encoder:

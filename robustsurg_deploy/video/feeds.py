@@ -14,8 +14,9 @@ from robustsurg_deploy.stopping import Stop
 from robustsurg_deploy.video import decoding
 from robustsurg_deploy.video.addresses import Address, cause_of
 from robustsurg_deploy.video.frame import DEFAULT_RATE, CutOffError, Frame
+from robustsurg_deploy.video.pyav import Packet
 
-RETRY_PAUSE_S = 0.5
+RETRY_PAUSE_S, CAMERA_POLL_S = 0.5, 0.002
 MAX_CLOCK_SKEW_S = 5
 
 log = logging.getLogger(__name__)
@@ -71,11 +72,22 @@ def reconnecting_feed(
 def _pictures(container: Any, stream: Any, patience: Patience) -> Iterator[av.VideoFrame]:
     """Skips what does not decode, as after joining between key frames, but not for ever."""
     deadline = time.monotonic() + patience.timeout
-    for packet in container.demux():
-        if packet.stream.index == stream.index:
+    for packet in _packets(container):
+        if packet is not None and packet.stream.index == stream.index:
             with contextlib.suppress(av.InvalidDataError):
                 for picture in packet.decode():
                     yield picture
                     deadline = time.monotonic() + patience.timeout
         if time.monotonic() > deadline:
             raise TimeoutError
+
+
+def _packets(container: Any) -> Iterator[Packet | None]:
+    """None whenever a camera has no frame yet, which a Mac's says by raising."""
+    while True:
+        try:
+            yield from container.demux()
+            return
+        except BlockingIOError:
+            time.sleep(CAMERA_POLL_S)
+            yield None

@@ -11,7 +11,7 @@ import av
 
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.video import decoding
-from robustsurg_deploy.video.clock import Clock, Group
+from robustsurg_deploy.video.clock import TICK, Clock, Group
 from robustsurg_deploy.video.frame import (
     DEFAULT_RATE,
     CutOffError,
@@ -49,13 +49,13 @@ UNKNOWN_AVI_LENGTH = 1 << 30  # frames; what a writer that cannot seek leaves in
 Choice = Callable[[Iterable[Group]], Iterator[Group]]
 
 
-def open_container(path: Path, name: str | None = None) -> Any:
+def open_container(path: Path, name: str | None = None, **options: Any) -> Any:
     """`name` is what errors call the file."""
     name = name or path.name
     if path.stat().st_size == 0:
         raise InputError(f"{name}: the file is empty")
     try:
-        return open_input(f"file:{path}", container_options=dict(SELF_CONTAINED))
+        return open_input(f"file:{path}", container_options=dict(SELF_CONTAINED), **options)
     except av.FFmpegError:
         with path.open("rb") as file:
             is_mp4 = file.read(8)[4:] == b"ftyp"
@@ -179,8 +179,8 @@ def _keys_alone(groups: Iterable[Group], spacing: float) -> Iterator[Group]:
     due = 0.0
     for group in groups:
         key, slots = group.units[0], [s for s in group.slots if s.index == group.indices[0]]
-        if key.is_key and key.is_shown and slots and slots[0].time >= due:
-            due += spacing * (1 + (slots[0].time - due) // spacing)
+        if key.is_key and key.is_shown and slots and (time := slots[0].time + TICK) >= due:
+            due += spacing * (1 + (time - due) // spacing)
             # The gaps in the numbers make the decoder start afresh at each.
             yield Group(2 * group.number, [key], slots=slots, indices=group.indices[:1])
 

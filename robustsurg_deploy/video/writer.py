@@ -11,7 +11,7 @@ import av
 
 from robustsurg_deploy.files import replacing
 from robustsurg_deploy.video.audio import AudioExcerpt, encode_audio
-from robustsurg_deploy.video.encoding import TIME_BASE, Codec, Encoder
+from robustsurg_deploy.video.encoding import TIME_BASE, Codec, CodecChoice, Encoder
 from robustsurg_deploy.video.frame import Frame
 from robustsurg_deploy.video.pyav import Packet
 
@@ -25,8 +25,10 @@ FRAGMENTED = {
 
 
 class VideoWriter:
-    def __init__(self, path: Path, rate: Fraction, codec: Codec | None = None) -> None:
-        self._path, self._rate, self._codec = path, rate, codec or Codec()
+    def __init__(
+        self, path: Path, rate: Fraction, codec: CodecChoice = lambda size: Codec()
+    ) -> None:
+        self._path, self._rate, self._codec = path, rate, codec
         self._container: Any = None
         self._held: Packet | None = None
 
@@ -35,7 +37,7 @@ class VideoWriter:
             self._container = av.open(
                 f"file:{self._path}", "w", "mp4", container_options=FRAGMENTED
             )
-            self._encoder = Encoder(self._container, frame, self._rate, self._codec)
+            self._encoder = Encoder(self._container, frame, self._rate, self._codec(frame.size))
         self._mux(self._encoder.encode(frame))
 
     def _mux(self, packets: list[Packet]) -> None:

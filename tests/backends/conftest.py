@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import fake_gpu
 
-OURS = ("cuda_runtime", "tensorrt_gpu", "onnxruntime_cuda")
+OURS = ("cuda_runtime", "tensorrt_engines", "tensorrt_gpu", "tensorrt_rtx_gpu", "onnxruntime_cuda")
 
 
 @pytest.fixture
@@ -17,6 +17,7 @@ def gpu(monkeypatch, tmp_path):
     trt = fake_gpu.FakeTensorRt(cuda)
     trt.__spec__ = ModuleSpec("tensorrt", None)
     monkeypatch.setitem(sys.modules, "tensorrt", trt)
+    monkeypatch.setitem(sys.modules, "tensorrt_rtx", trt)
     monkeypatch.setitem(sys.modules, "cuda", SimpleNamespace(__spec__=ModuleSpec("cuda", None)))
     monkeypatch.setitem(sys.modules, "cuda.bindings", SimpleNamespace(runtime=cuda))
     monkeypatch.setattr(onnxruntime, "InferenceSession", fake_gpu.FakeCudaSession)

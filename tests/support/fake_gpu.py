@@ -6,13 +6,16 @@ is wrong. Work on a stream happens only when it is waited for, so a missing wait
 
 import ctypes
 import enum
+import threading
 from types import SimpleNamespace
 
 import numpy as np
 import onnx
 import onnxruntime
 
-Status = enum.Enum("Status", "cudaSuccess cudaErrorNoDevice cudaErrorMemoryAllocation")
+Status = enum.Enum(
+    "Status", "cudaSuccess cudaErrorNoDevice cudaErrorInsufficientDriver cudaErrorMemoryAllocation"
+)
 OK = Status.cudaSuccess
 UP, DOWN, STRONGLY_TYPED = "up", "down", 1
 # The operators that we emit, all of which TensorRT's ONNX parser lists as supported.
@@ -31,7 +34,18 @@ TENSORRT_OPERATORS = {
         "QuantizeLinear",
     ),
     *("ReduceL2", "ReduceMax", "ReduceMean", "Relu", "Reshape", "Resize", "Shape", "Sigmoid"),
-    *("Neg", "Softplus", "Slice", "Split", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
+    *(
+        "Equal",
+        "Neg",
+        "Softplus",
+        "Slice",
+        "Split",
+        "Sqrt",
+        "Squeeze",
+        "Sub",
+        "Transpose",
+        "Unsqueeze",
+    ),
 }
 DTYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
 RealSession = onnxruntime.InferenceSession
@@ -67,10 +81,16 @@ class FakeCuda:
     def __init__(self):
         self.gpu, self.free_bytes, self.launches = "Stand-in GPU", 1 << 30, 0
         self.pinned, self.device, self.streams, self.capturing, self.graphs = {}, {}, {}, {}, {}
+        self.driver = 13000
         self._handles = iter(range(1, 1 << 30))
 
     def cudaGetDeviceCount(self):
+        if self.driver < 13000:
+            return Status.cudaErrorInsufficientDriver, None
         return (OK, 1) if self.gpu else (Status.cudaErrorNoDevice, None)
+
+    def cudaDriverGetVersion(self):
+        return OK, self.driver
 
     def cudaGetDeviceProperties(self, device):
         return OK, SimpleNamespace(name=self.gpu.encode())
@@ -223,6 +243,14 @@ class FakeTensorRt:
         def parse(model):
             faults.extend(tensorrt_faults(model))
             network.graph, parser.num_errors = model, len(faults)
+            for kind in () if faults else ("input", "output"):
+                tensors = getattr(cpu_session(model), f"get_{kind}s")()
+                listed = [
+                    SimpleNamespace(name=t.name, shape=t.shape, dtype=t.type) for t in tensors
+                ]
+                vars(network).update(
+                    {f"get_{kind}": listed.__getitem__, f"num_{kind}s": len(listed)}
+                )
             return not faults
 
         faults = []
@@ -240,7 +268,9 @@ class FakeTensorRt:
                 return config.timings is not None
 
             config = SimpleNamespace(
-                set_timing_cache=set_timing_cache, clear_flag=lambda flag: None
+                set_timing_cache=set_timing_cache,
+                clear_flag=lambda flag: None,
+                timings=SimpleNamespace(content=b""),
             )
             config.create_timing_cache = lambda content: SimpleNamespace(content=content)
             return config
@@ -272,7 +302,7 @@ class FakeDeviceValue:
 
 
 class FakeCudaSession:
-    """With a CUDA graph, every run uses the buffers that were bound at the first."""
+    """With a CUDA graph, every run uses the buffers and the thread of the first."""
 
     finds_cudnn = True
 
@@ -295,6 +325,7 @@ class FakeCudaSession:
         )
 
     def run_with_iobinding(self, binding):
+        assert vars(self).setdefault("_thread", threading.get_ident()) == threading.get_ident()
         inputs, outputs = self._captured = self._captured or tuple(map(dict, binding.bound))
         arrays = self._session.run(list(outputs), {name: v.array for name, v in inputs.items()})
         for value, array in zip(outputs.values(), arrays, strict=True):

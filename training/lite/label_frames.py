@@ -61,9 +61,10 @@ SURE, SURE_IN_PELVIS, SURE_OF_ROLE = 0.6, 0.8, 0.65
 def teach(teacher: torch.nn.Module, image: Image, scope: Scope, both_ways: bool) -> Array:
     """Kxhxw probabilities over the scope's box."""
     picture = torch.tensor(model_input(image, scope, TEACHER_SIZE)).permute(2, 0, 1)[None] / 255
-    answers = [teacher(picture).logits[0].softmax(dim=0)]
-    if both_ways:
-        answers.append(teacher(picture.flip(3)).logits[0].softmax(dim=0).flip(2))
+    with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
+        answers = [teacher(picture).logits[0].float().softmax(dim=0)]
+        if both_ways:
+            answers.append(teacher(picture.flip(3)).logits[0].float().softmax(dim=0).flip(2))
     return torch.stack(answers).mean(dim=0).half().numpy()
 
 

@@ -7,6 +7,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.data.alignment import identity
 from robustsurg_deploy.data.parts import kind_of
 from robustsurg_deploy.data.provenance import record_frames
@@ -244,7 +245,11 @@ class SegmentationTask:
         return terms
 
     def validate(self, network: nn.Module) -> dict[str, float]:
-        """A little off robustsurg-eval's. It also settles which classes count as validated."""
+        """A little off robustsurg-eval's."""
+        return scores_of(self._judge_classes(network), self.alignment)
+
+    def _judge_classes(self, network: nn.Module) -> Array:
+        """Settle which classes count as validated. Returns the confusion matrix."""
 
         def logits_of(images: Tensor) -> Tensor:
             with autocast(self.recipe, self.accelerator):
@@ -256,11 +261,11 @@ class SegmentationTask:
         self.description = self.description.changed(
             classes=judged(self._unjudged, confusion, self.alignment)
         )
-        return scores_of(confusion, self.alignment)
+        return confusion
 
     def describe(self, network: nn.Module) -> ModelDescription:
         assert isinstance(network, SegmentationNetwork)
-        self.validate(network)
+        self._judge_classes(network)
         if not self.recipe.fit_familiarity:
             return self.description
         fitted = fit_familiarity(network, self.description, self.frames.sources)

@@ -1,4 +1,4 @@
-"""Engines and tactic timings kept on disk between runs."""
+"""Compiled models and tactic timings kept on disk between runs."""
 
 import hashlib
 import logging
@@ -13,12 +13,12 @@ log = logging.getLogger(__name__)
 
 
 class EngineCache:
-    """Entries are keyed on the TensorRT version and the GPU; a damaged one reads as missing."""
+    """Entries are keyed on the engine's version and the device; a damaged one reads as missing."""
 
-    def __init__(self, version: str, gpu: str) -> None:
+    def __init__(self, version: str, device: str) -> None:
         default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "robustsurg"
         self.folder = Path(os.environ.get("ROBUSTSURG_CACHE") or default)
-        self._machine = f"{version} {gpu}".encode()
+        self._machine = f"{version} {device}".encode()
         self.timings = self._path(b"", "timings")
 
     def _path(self, key: bytes, suffix: str) -> Path:

@@ -1,0 +1,73 @@
+"""NVIDIA's video decoder and encoder, where they open. Neither has run on a GPU."""
+
+import contextlib
+from fractions import Fraction
+from typing import Any
+
+import av
+from av.codec.hwaccel import HWAccel
+
+from robustsurg_deploy.arrays import Size
+from robustsurg_deploy.cores import Cores
+from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.video.encoding import Codec
+from robustsurg_deploy.video.file_source import FileSource, open_container
+from robustsurg_deploy.video.frame import Source
+
+NVENC = Codec(
+    "h264_nvenc", {"preset": "p3", "rc": "vbr", "cq": "23", "b": "0", "bf": "0", "g": "50"}
+)
+
+
+def decode_on_gpu(source: Source) -> bool:
+    """Switch a video file to NVDEC if that can decode its first frame."""
+    if not (isinstance(source, FileSource) and (path := source.path)):
+        return False
+
+    def open_with_nvdec() -> Any:
+        return open_container(
+            path, source.name, hwaccel=HWAccel("cuda", allow_software_fallback=False)
+        )
+
+    with (
+        contextlib.suppress(av.FFmpegError, InputError, RuntimeError),
+        open_with_nvdec() as container,
+    ):
+        if next(container.decode(container.streams.best("video")), None):
+            source.open = open_with_nvdec
+            return True
+    return False
+
+
+def can_encode(codec: Codec, height: int, width: int) -> bool:
+    try:
+        context = av.CodecContext.create(codec.name, "w")
+        assert isinstance(context, av.VideoCodecContext)
+        context.height, context.width, context.pix_fmt = (
+            height + height % 2,
+            width + width % 2,
+            "yuv420p",
+        )
+        context.time_base, context.options = Fraction(1, 25), dict(codec.options)
+        context.open()
+    except (av.FFmpegError, ValueError):  # no GPU, no free session, or a size past its limits
+        return False
+    return True
+
+
+class Codecs:
+    """Chooses a run's decoder and encoder, and says which ran."""
+
+    def __init__(self, source: Source, cores: Cores, on_gpu: bool) -> None:
+        self._cores, self._on_gpu = cores, on_gpu
+        self._ran = [
+            "decoded with NVDEC" if on_gpu and decode_on_gpu(source) else "decoded in software"
+        ]
+
+    def encoder_for(self, size: Size) -> Codec:
+        is_nvenc = self._on_gpu and can_encode(NVENC, *size)
+        self._ran[1:] = ["encoded with NVENC" if is_nvenc else "encoded in software"]
+        return NVENC if is_nvenc else Codec(threads=self._cores.encoder)
+
+    def __str__(self) -> str:
+        return ", ".join(self._ran)

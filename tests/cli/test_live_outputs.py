@@ -1,0 +1,59 @@
+import json
+import socket
+import threading
+import time
+
+import pytest
+
+from robustsurg_deploy.video.feeds import Patience
+from robustsurg_deploy.video.sources import open_source
+from tests.support.feeds import free_port, rtsp_server
+
+
+def test_a_line_of_json_a_frame_and_nothing_else(cli, segmenter, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    printed = cli("segment", "--demo", "--end", "0.2", "--jsonl", "-").stdout
+    lines = list(map(json.loads, printed.splitlines()))
+    assert [line["index"] for line in lines] == list(range(5)) and not list(tmp_path.iterdir())
+    assert list(lines[0]["areas"]) == segmenter.classes
+    assert {each["track"] for each in lines[4]["instruments"]} == {1, 2}
+    cli("segment", "--demo", "--end", "0.2", "--jsonl", "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_text() == printed
+
+
+def receive_while_sending(cli, url):
+    received = []
+
+    def receive():
+        deadline = time.monotonic() + 30
+        while not received and time.monotonic() < deadline:
+            try:
+                received.append(next(open_source(url, patience=Patience(timeout=10)).frames()))
+            except ValueError:  # the server has no such stream yet
+                time.sleep(0.1)
+
+    (receiver := threading.Thread(target=receive)).start()
+    ended = cli("segment", "--demo", "--end", "4", "-o", url)
+    receiver.join()
+    assert received[0].pixels.shape == (480, 854, 3)
+    assert received[0].pixels[:20, :30].max() > 100  # the caption, in the black corner
+    return ended
+
+
+def test_the_overlay_goes_to_an_rtsp_server_and_its_password_nowhere(cli, tmp_path):
+    with rtsp_server(tmp_path, "theatre", "hunter2") as port:
+        ended = receive_while_sending(cli, f"rtsp://theatre:hunter2@127.0.0.1:{port}/overlay")
+    assert "hunter2" not in ended.output
+
+
+def test_the_overlay_goes_over_udp(cli):
+    receive_while_sending(cli, f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}")
+
+
+@pytest.mark.parametrize(
+    ("scheme", "cause"), [("rtsp", "cannot send to it"), ("ftp", "use a file")]
+)
+def test_a_receiver_that_is_not_there_is_one_error(cli, scheme, cause):
+    url = f"{scheme}://a:hunter2@127.0.0.1:{free_port()}/key"
+    last = cli("segment", "--demo", "-o", url, status=1).stderr.splitlines()[-1]
+    assert cause in last and "hunter2" not in last
