@@ -13,7 +13,7 @@ EXTRA_MODULES = {
     "train": ("torch", "torchvision", "timm", "accelerate", "scipy", "matplotlib"),
     "export": ("torch", "torchvision", "timm", "onnxscript"),
     "plots": ("matplotlib", "scipy"),
-    "app": ("gradio",),
+    "app": ("gradio", "uvicorn"),
     "cluster": ("ray",),
     "serve": ("fastapi", "uvicorn", "websockets", "prometheus_client"),
     "rtx": ("tensorrt_rtx",),
@@ -31,6 +31,10 @@ class InputError(RobustSurgError, ValueError):
 
 class SettingError(InputError):
     """A setting is wrong whatever the input. The commands exit with status 2."""
+
+
+class TooLargeError(InputError):
+    """An input is past a stated limit."""
 
 
 class BackendError(RobustSurgError):

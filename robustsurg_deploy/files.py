@@ -14,15 +14,16 @@ import psutil
 import yaml
 
 from robustsurg_deploy.arrays import Image
-from robustsurg_deploy.errors import InputError, one_line, reading
+from robustsurg_deploy.errors import InputError, TooLargeError, one_line, reading
 
 MAX_FRAME_SIDE = 8192
 MAX_FRAME_PIXELS = 8192 * 4320
+FRAME_LIMIT = "the frame size limit of 8192x4320"
 
 
 def check_frame_size(height: int, width: int, source: object) -> None:
     if max(height, width) > MAX_FRAME_SIDE or height * width > MAX_FRAME_PIXELS:
-        raise InputError(f"{source}: {width}x{height} is past the frame size limit of 8192x4320")
+        raise TooLargeError(f"{source}: {width}x{height} is past {FRAME_LIMIT}")
 
 
 def as_rgb(given: object) -> Image:

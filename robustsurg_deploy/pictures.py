@@ -13,8 +13,8 @@ import PIL.Image
 import PIL.ImageOps
 
 from robustsurg_deploy.arrays import Array, Image
-from robustsurg_deploy.errors import InputError, without_folders
-from robustsurg_deploy.files import check_frame_size
+from robustsurg_deploy.errors import InputError, TooLargeError, without_folders
+from robustsurg_deploy.files import FRAME_LIMIT, check_frame_size
 
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"})
 IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
@@ -31,8 +31,12 @@ def _opened(file: Path | BinaryIO, name: str | None) -> Iterator[PIL.Image.Image
     except InputError:
         raise
     except PIL.UnidentifiedImageError:
-        raise InputError(f"{name or file}: not an image") from None
-    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
+        raise InputError(
+            f"{name or file}: not an image of a kind that is read: PNG, JPEG, BMP, TIFF or WebP"
+        ) from None
+    except PIL.Image.DecompressionBombError:
+        raise TooLargeError(f"{name or file}: is past {FRAME_LIMIT}") from None
+    except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{name or file}: unreadable image ({without_folders(error)})") from None
 
 
@@ -40,6 +44,12 @@ def count_pages(path: Path) -> int:
     with _opened(path, path.name) as picture:
         # A JPEG's further pictures are previews.
         return 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
+
+
+def count_pixels(file: BinaryIO, name: str) -> int:
+    """From the header alone."""
+    with _opened(file, name) as picture:
+        return picture.height * picture.width
 
 
 def open_picture(file: Path | BinaryIO, name: str | None = None) -> PIL.Image.Image:
@@ -59,7 +69,12 @@ def read_image(file: Path | BinaryIO, name: str | None = None, page: int = 0) ->
             return np.dstack([to_bytes(grey, depth or 16)] * 3)
         if depth:  # and of 16-bit colour it keeps only the upper byte
             return to_bytes(_deep_colour(picture, page), depth)
-        return np.array(PIL.ImageOps.exif_transpose(picture).convert("RGB"))
+        PIL.ImageOps.exif_transpose(picture, in_place=True)
+        if picture.has_transparency_data:  # what cannot be seen is border, not tissue
+            picture = PIL.Image.alpha_composite(
+                PIL.Image.new("RGBA", picture.size, "black"), picture.convert("RGBA")
+            )
+        return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
 
 
 def to_bytes(values: Array, depth: int) -> Array:

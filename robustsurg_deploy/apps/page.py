@@ -1,5 +1,6 @@
-"""The page's layout and controls. player.js moves the pictures."""
+"""The page's layout and controls. The files in scripts/ move the pictures."""
 
+from collections.abc import Callable
 from html import escape
 from typing import Any
 
@@ -10,28 +11,42 @@ from robustsurg_deploy.drawing.captions import class_title
 from robustsurg_deploy.drawing.overlay import OverlayStyle, shown_class_ids
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.server.routes import MAX_IMAGE_MB
-from robustsurg_deploy.server.visits import Visits
+from robustsurg_deploy.server.visits import IDLE_LIMIT_S
 from robustsurg_deploy.weights import FOLDER, MODEL_CARD
 
 TITLE = "RobustSurg"
-HEADER = f"""<header class="rs-header"><div><h1>{TITLE}</h1>
+SIGN_OUT = '<a href="logout?all_session=false">Sign out</a>'
+KEPT = (
+    f"for {IDLE_LIMIT_S // 60} minutes after this page closes, or until you clear or replace them"
+)
+REVIEW = """<div class="rs-transport">
+<button type="button" data-act="toggle">Play</button>
+<button type="button" data-act="back" aria-label="One frame back">&minus;1</button>
+<button type="button" data-act="forward" aria-label="One frame forward">+1</button>
+<input type="range" min="0" value="0" aria-label="Frame"><output></output></div>"""
+COMPARE = """<div class="rs-compare"><canvas></canvas><canvas></canvas>
+<input type="range" value="35" aria-label="Before and after"></div>"""
+
+
+def header(has_password: bool) -> str:
+    return f"""<header class="rs-header"><div><h1>{TITLE}</h1>
 <p>Outlines organs and instruments in laparoscopic video.</p></div>
-<strong>Research use only. Not a medical device.</strong></header>"""
+<strong>Research use only. Not a medical device.</strong>{SIGN_OUT * has_password}</header>"""
 
 
-def stage(name: str, inside: str) -> str:
-    return f"""<div id="rs-{name}" class="rs-panel">
-<div class="rs-stage">{inside}</div>
-<p class="rs-message" role="alert" hidden></p>
+def panel(name: str, inside: str, under: str = "") -> str:
+    """What it shows follows from its one state; see page.css."""
+    return f"""<div id="rs-{name}" class="rs-panel" data-state="idle">
+<div class="rs-stage">{inside}</div>{under}<ul class="rs-legend"></ul>
+<p class="rs-refusal" role="alert"></p><p class="rs-message" role="status"></p>
 <p class="rs-warning" role="status" hidden>This footage is unlike what the model was trained on.
 Do not trust the overlay.</p><div class="rs-results"></div></div>"""
 
 
-def picker(what: str, limit_mb: int) -> str:
+def picker(what: str, limit_mb: int, note: str) -> str:
     return f"""<label class="rs-drop" data-limit="{limit_mb}">
 <input type="file" aria-label="Choose {what}">
-<b>Drop {what} here, or click to choose one</b>
-<span>Up to {limit_mb} MB. It is deleted once it has been read.</span></label>"""
+<b>Drop {what} here, or click to choose one</b><span>Up to {limit_mb} MB. {note}</span></label>"""
 
 
 def meters(segmenter: Segmenter) -> str:
@@ -50,50 +65,58 @@ def model_card(segmenter: Segmenter) -> None:
 
 
 def build_page(
-    segmenter: Segmenter, visits: Visits, source_name: str | None, max_upload_mb: int
+    segmenter: Segmenter,
+    begin_visit: Callable[[gr.Request], str],
+    source_name: str | None,
+    max_upload_mb: int,
+    has_password: bool,
 ) -> gr.Blocks:
     description = segmenter.description
     usual, every = shown_class_ids(description, None), shown_class_ids(description, ["all"])
     titles = [class_title(info) for info in description.classes]
 
     def button(text: str, action: str, primary: bool = False) -> None:
-        control = gr.Button(text, variant="primary" if primary else "secondary", size="md")
+        control = gr.Button(
+            text, variant="primary" if primary else "secondary", size="md", min_width=110
+        )
         control.click(None, js=f"() => {{ robustsurg.{action}; }}")
 
-    def begin() -> dict[str, object]:
+    def begin(request: gr.Request) -> dict[str, object]:
         classes = [
-            (title, info.colour) for title, info in zip(titles, description.classes, strict=True)
+            (title, info.colour, info.role)
+            for title, info in zip(titles, description.classes, strict=True)
         ]
-        return {"token": visits.begin(), "classes": classes}
+        return {"token": begin_visit(request), "classes": classes}
 
     with gr.Blocks(title=TITLE, analytics_enabled=False) as page:
-        gr.HTML(HEADER, padding=False)
+        gr.HTML(header(has_password), padding=False)
         with gr.Row():
-            with gr.Column(scale=3, min_width=480), gr.Tabs():
+            with gr.Column(scale=3, min_width=320), gr.Tabs():
                 with gr.Tab("Video"):
-                    with gr.Row():
+                    with gr.Row(elem_classes="rs-buttons"):
                         button("Choose a recording", "choose('video')", primary=True)
-                        button("Play the phantom", "play('video', 'phantom')")
-                        button("Stop", "stop()")
-                    players = "<canvas hidden></canvas><video controls hidden></video>"
-                    gr.HTML(
-                        stage("video", picker("a recording", max_upload_mb) + players),
-                        padding=False,
-                    )
+                        button("Play the phantom", "video.play('phantom')")
+                        button("Stop", "video.stop()")
+                        button("Clear", "video.clear()")
+                    note = f"The app keeps a copy of its pictures and the results {KEPT}."
+                    inside = picker("a recording", max_upload_mb, note) + "<canvas></canvas>"
+                    gr.HTML(panel("video", inside, REVIEW), padding=False)
                 with gr.Tab("Live"):
-                    with gr.Row():
-                        button("Start the webcam", "webcam()", primary=True)
+                    with gr.Row(elem_classes="rs-buttons"):
+                        button("Start the webcam", "live.webcam()", primary=True)
                         if source_name:
-                            button(f"Show {source_name}", "play('live', 'source')")
-                        button("Stop", "stop()")
+                            button(f"Show {source_name}", "live.source()")
+                        button("Stop", "live.stop()")
                     hint = '<p class="rs-drop"><b>Start a camera to see it outlined</b></p>'
-                    gr.HTML(stage("live", hint + "<canvas hidden></canvas>"), padding=False)
+                    gr.HTML(panel("live", hint + "<canvas></canvas>"), padding=False)
                 with gr.Tab("Image"):
-                    button("Choose an image", "choose('image')", primary=True)
-                    slider = """<div class="rs-compare" hidden><canvas></canvas><canvas></canvas>
-<input type="range" value="35" aria-label="Before and after"></div>"""
+                    with gr.Row(elem_classes="rs-buttons"):
+                        button("Choose an image", "choose('image')", primary=True)
+                        button("Clear", "image.clear()")
+                    note = "PNG, JPEG, BMP, TIFF or WebP, up to 8192x4320 pixels."
                     gr.HTML(
-                        stage("image", picker("an image", MAX_IMAGE_MB) + slider), padding=False
+                        panel("image", picker("an image", MAX_IMAGE_MB, note) + COMPARE),
+                        padding=False,
                     )
                 with gr.Tab("About the model"):
                     model_card(segmenter)
@@ -107,6 +130,8 @@ def build_page(
                 )
                 opacity = gr.Slider(0, 1, OverlayStyle.opacity, step=0.05, label="Opacity")
                 outlines = gr.Checkbox(True, label="Draw edges")
+                labels = gr.Checkbox(True, label="Name instruments")
+                trails = gr.Checkbox(False, label="Draw trails")
                 real_speed = gr.Checkbox(True, label="Play recordings at real speed")
                 with gr.Accordion(
                     "Classes that are not validated", open=False, visible=every != usual
@@ -117,7 +142,7 @@ def build_page(
                         container=False,
                         elem_classes="rs-classes",
                     )
-        controls: list[Any] = [shown, rare, opacity, outlines, real_speed]
+        controls: list[Any] = [shown, rare, opacity, outlines, labels, trails, real_speed]
         changes = [page.load, *(control.change for control in controls)]
         gr.on(changes, None, controls, js="(...values) => { robustsurg.restyle(...values); }")
         visit = gr.JSON(visible=False)

@@ -11,6 +11,7 @@ from robustsurg_deploy.cli import (
     label,
     protocol,
     segment,
+    serve,
     train,
 )
 from robustsurg_deploy.cli.common import guarded, new_app
@@ -24,6 +25,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "eval": evaluate.evaluate,
     "classify": classify.classify,
     "protocol": protocol.protocol,
+    "serve": serve.serve,
     "app": app.app,
 }
 

@@ -14,9 +14,21 @@ MIN_AREA_SHARE = 0.0005  # of the frame; smaller islands and holes are not worth
 TOLERANCE_SHARE = 0.0015  # of the frame's longer side
 
 
-def to_run_lengths(inside: Array) -> dict[str, Any]:
-    encoded = coco.encode(np.asfortranarray(inside, np.uint8))
-    return {"size": encoded["size"], "counts": encoded["counts"].decode()}
+def to_run_lengths(mask: Mask) -> dict[int, dict[str, Any]]:
+    """For each value in the mask, where it is. One pass over the pixels serves them all."""
+    flat, size = cv2.transpose(mask).ravel(), list(mask.shape)
+    edges = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
+    values, encoded = flat[edges[:-1]], {}
+    for value in np.unique(values).tolist():
+        runs = np.flatnonzero(values == value)
+        counts = np.diff(
+            edges[np.stack([runs, runs + 1], axis=1).ravel()], prepend=0, append=flat.size
+        )
+        packed = coco.frPyObjects(
+            {"size": size, "counts": np.trim_zeros(counts, "b").tolist()}, *size
+        )
+        encoded[value] = {"size": size, "counts": packed["counts"].decode()}
+    return encoded
 
 
 def from_run_lengths(encoded: dict[str, Any], size: Size) -> Array:

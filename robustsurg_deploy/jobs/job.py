@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -83,6 +83,7 @@ def run_job(
     settings: Settings | None = None,
     on_result: Callable[[Result], object] = lambda result: None,
     stop: Stop | None = None,
+    more_sinks: Sequence[Sink] = (),
 ) -> Outcome:
     """Raises if nothing could be written. After that, a fault is reported in the outcome.
 
@@ -90,7 +91,7 @@ def run_job(
     """
     settings, stop = settings or Settings(), stop or Stop()
     codecs = Codecs(source, segmenter.cores, BACKENDS[segmenter.backend.name].on_gpu)
-    sinks = _open_sinks(segmenter, source, outputs, settings, codecs.encoder_for)
+    sinks = [*more_sinks, *_open_sinks(segmenter, source, outputs, settings, codecs.encoder_for)]
     outcome, started = Outcome(), time.perf_counter()
     results = segmenter.stream(source, smooth=settings.smooth, stop=stop)
     with stopping_on_signals(stop):

@@ -1,4 +1,4 @@
-"""Each open page is a visit, with its own secret token, files and smoothing state."""
+"""Each browser tab is a visit, with its own secret token, files and smoothing state."""
 
 import secrets
 import shutil
@@ -11,34 +11,38 @@ from pathlib import Path
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.runtime.session import Session
+from robustsurg_deploy.server.latest import Latest
 from robustsurg_deploy.server.playback import Playback
 
-IDLE_LIMIT_S = 300  # an open page reports in well within this
+IDLE_LIMIT_S = 30 * 60  # an open page reports in well within this
 
 
 class Visit:
-    def __init__(self, segmenter: Segmenter, folder: Path) -> None:
-        self.folder, self.seen_at = folder, time.monotonic()
+    def __init__(self, segmenter: Segmenter, folder: Path, is_allowed: Callable[[], bool]) -> None:
+        self.folder, self.seen_at, self.is_allowed = folder, time.monotonic(), is_allowed
         self.playback: Playback | None = None
-        self.still: Result | None = None
-        self._session, self._lock = segmenter.session(), threading.Lock()
+        self.feed: Latest | None = None  # while it watches the shared one
+        self.still: tuple[str, Result] | None = None  # an image's name and result
+        self.images_sent = 0
+        self._segmenter, self._lock = segmenter, threading.Lock()
+        self._session: Session | None = None
+        self._camera_lock = threading.Lock()
 
     def new_path(self) -> Path:
         """A name of our own: nothing a visitor sends becomes part of a path."""
         return self.folder / secrets.token_hex(8)
 
     def play(self, start: Callable[[], Playback] | None) -> None:
-        """End what is playing, delete its outputs, and start the next."""
+        """Start the next recording, and only if that works, delete the last one's results."""
         with self._lock:
-            if self.playback:
-                self.playback.stop()
-                if self.playback.folder:
-                    shutil.rmtree(self.playback.folder, ignore_errors=True)
-            self.playback = None
-            self.playback = start() if start else None
+            earlier, self.playback = self.playback, start() if start else None
+            if earlier:
+                earlier.discard()
 
     def camera_frame(self, pixels: Image) -> Result:
-        with self._lock:
+        with self._camera_lock:
+            self._session = self._session or self._segmenter.session()
             return self._session(pixels, time.monotonic())
 
 
@@ -48,14 +52,17 @@ class Visits:
         self._scratch = tempfile.TemporaryDirectory(prefix="robustsurg-")
         self.folder = Path(self._scratch.name)
 
-    def begin(self) -> str:
-        token = secrets.token_urlsafe(24)
-        self._visits[token] = Visit(self._segmenter, Path(tempfile.mkdtemp(dir=self.folder)))
+    def begin(self, is_allowed: Callable[[], bool] = lambda: True) -> str:
+        """The visit ends as soon as `is_allowed` fails, as it does on signing out."""
+        token, folder = secrets.token_urlsafe(24), Path(tempfile.mkdtemp(dir=self.folder))
+        self._visits[token] = Visit(self._segmenter, folder, is_allowed)
         return token
 
     def get(self, token: str) -> Visit | None:
-        if visit := self._visits.get(token):
-            visit.seen_at = time.monotonic()
+        visit = self._visits.get(token)
+        if visit is None or not visit.is_allowed():
+            return None
+        visit.seen_at = time.monotonic()
         return visit
 
     def end(self, token: str) -> None:
@@ -65,7 +72,7 @@ class Visits:
 
     def end_idle(self, limit: float = IDLE_LIMIT_S) -> None:
         for token, visit in list(self._visits.items()):
-            if time.monotonic() - visit.seen_at >= limit:
+            if time.monotonic() - visit.seen_at >= limit or not visit.is_allowed():
                 self.end(token)
 
     def close(self) -> None:

@@ -1,5 +1,7 @@
 """The optimiser, its learning rate over time, and the moving average of the weights."""
 
+from fnmatch import fnmatch
+
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -15,7 +17,8 @@ def build_optimizer(network: nn.Module, schedule: Schedule) -> Optimizer:
         is_pretrained = name.startswith("encoder.") and not any(
             part in name for part in (".snr.", ".fine")
         )
-        if is_pretrained and not schedule.backbone_rate_scale:
+        is_frozen = any(fnmatch(name, pattern) for pattern in schedule.frozen)
+        if is_frozen or (is_pretrained and not schedule.backbone_rate_scale):
             parameter.requires_grad_(False)
         decays = name.endswith("weight") and parameter.ndim > 1
         groups.setdefault((is_pretrained, decays), []).append(parameter)

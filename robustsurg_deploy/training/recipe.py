@@ -33,6 +33,7 @@ class Schedule(Strict):
     optimizer: Literal["sgd", "adam", "adamw"] = "sgd"
     learning_rate: PositiveFloat = 0.01
     backbone_rate_scale: Weight = 1  # 0 freezes it, and saves its backward pass
+    frozen: tuple[str, ...] = ()  # patterns for the names of weights that stay as they are
     freeze_norms: bool = False  # batch norms keep their statistics, which few frames would skew
     momentum: Share = 0.9
     weight_decay: Weight = 5e-4

@@ -88,7 +88,7 @@ def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
 
 
 class PictureConverter:
-    def __init__(self, stream: av.VideoStream, name: str) -> None:
+    def __init__(self, stream: av.VideoStream | av.VideoCodecContext, name: str) -> None:
         self._aspect = as_fraction(stream.sample_aspect_ratio) or Fraction(1)
         self._name, self._reformatter, self._has_warned = name, VideoReformatter(), False
 

@@ -50,21 +50,21 @@ def _refusing(name: str, cause: str) -> Iterator[None]:
         raise InputError(f"{name}: {cause}") from None
 
 
-def open_dicom(path: Path, span: Span) -> Source:
+def open_dicom(path: Path, span: Span, name: str) -> Source:
     import pydicom  # slow to import, and seldom needed
 
-    with _refusing(path.name, "not a readable DICOM picture or video"), path.open("rb") as file:
+    with _refusing(name, "not a readable DICOM picture or video"), path.open("rb") as file:
         header = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=list(TAGS))
-        check_frame_size(header.Rows, header.Columns, path.name)
+        check_frame_size(header.Rows, header.Columns, name)
         if header.file_meta.TransferSyntaxUID in pydicom.uid.MPEGTransferSyntaxes:
             pieces = _fragments(file)
             opener = functools.partial(_open_stream, path, pieces)
-            source = FileSource(path.name, opener, span, path, _rate(header))
+            source = FileSource(name, opener, span, path, _rate(header))
             source.is_cut_off = sum(pieces[-1]) > path.stat().st_size
             return source
-        slots = _slots(header, path.name)
+        slots = _slots(header, name)
     readers = (functools.partial(_read_frame, path, slot.index, header) for slot in slots)
-    pictures = PictureSource(path.name, path, zip(slots, readers, strict=True), span)
+    pictures = PictureSource(name, path, zip(slots, readers, strict=True), span)
     pictures.rate = _rate(header) or DEFAULT_RATE
     return pictures
 

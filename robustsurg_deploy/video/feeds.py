@@ -33,15 +33,18 @@ class Patience:
 
 
 def reconnecting_feed(
-    address: Address, patience: Patience, stop: Stop
+    address: Address, patience: Patience, stop: Stop, opened: list[Any] | None = None
 ) -> Generator[Frame, None, None]:
-    """Times follow the sender's clock, and the wall clock across a gap."""
+    """Times follow the sender's clock, and the wall clock across a gap.
+
+    A connection in `opened` is taken from there and used first.
+    """
     index, first_arrival, last_time, shift = 0, 0.0, -1.0, 0.0
     lost_at: float | None = None
     while not stop.is_set():
         cause, is_new = "the stream ended", True
         try:
-            with address.open(patience.timeout) as container:
+            with opened.pop() if opened else address.open(patience.timeout) as container:
                 stream = decoding.video_stream(container, address.name)
                 stream.codec_context.thread_count = 1  # more would hold frames back
                 convert = decoding.PictureConverter(stream, address.name)

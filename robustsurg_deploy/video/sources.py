@@ -30,9 +30,7 @@ def open_source(
 
     `live` plays a recording at its own pace, dropping the frames that are not taken in time.
     """
-    span, text = span or Span(), str(source)
-    is_number = text.isdecimal() and (isinstance(source, int) or not Path(text).exists())
-    address = parse_address(f"camera:{text}" if is_number else text)
+    span, text, address = span or Span(), str(source), address_of(source)
     opened = _open_address(address, span, patience or Patience()) if address else None
     opened = opened or _open_path(Path(text), span)
     if isinstance(opened, FileSource):
@@ -40,16 +38,26 @@ def open_source(
     return at_own_pace(opened) if live and not opened.is_live else opened
 
 
+def address_of(source: str | Path | int) -> Address | None:
+    """None for a file or a folder."""
+    text = str(source)
+    is_number = text.isdecimal() and (isinstance(source, int) or not Path(text).exists())
+    return parse_address(f"camera:{text}" if is_number else text)
+
+
 def _open_address(address: Address, span: Span, patience: Patience) -> Source:
+    opened = []  # a sender may serve one client only, so the feed goes on with this connection
     if address.target.startswith("http"):  # may be a recording on a web server, not a feed
         try:
-            with address.open(patience.timeout) as container:
-                has_an_end = container.duration is not None or _has_a_length(container)
+            opened.append(address.open(patience.timeout))
         except (av.FFmpegError, OSError) as error:
             raise InputError(f"{address.name}: no video received ({cause_of(error)})") from None
-        if has_an_end:
+        if opened[0].duration is not None or _has_a_length(opened[0]):
+            opened[0].close()
             return FileSource(address.name, lambda: address.open(patience.timeout), span)
-    return LiveSource(address.name, functools.partial(reconnecting_feed, address, patience), span)
+    return LiveSource(
+        address.name, functools.partial(reconnecting_feed, address, patience, opened=opened), span
+    )
 
 
 def _has_a_length(container: Any) -> bool:
@@ -68,8 +76,13 @@ def _open_path(path: Path, span: Span) -> Source:
 
 
 def open_file(path: Path, span: Span) -> Source:
-    if is_dicom(path):
-        return open_dicom(path, span)
-    if path.suffix.lower() in IMAGE_SUFFIXES:
+    if path.suffix.lower() in IMAGE_SUFFIXES and not is_dicom(path):
         return ImageSource(path, [path], span)
-    return FileSource(path.name, lambda: open_container(path), span, path)
+    return open_recording(path, span, path.name)
+
+
+def open_recording(path: Path, span: Span, name: str) -> Source:
+    """A video or a DICOM file, by its content. `name` is what messages call it."""
+    if is_dicom(path):
+        return open_dicom(path, span, name)
+    return FileSource(name, lambda: open_container(path, name), span, path)

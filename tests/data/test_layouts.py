@@ -51,7 +51,7 @@ def coco_counts(root):
 
 
 def coco_packed(root):
-    coco(root, outlines.to_run_lengths(EXPECTED == 2))
+    coco(root, outlines.to_run_lengths(EXPECTED)[2])
 
 
 def label_studio(root):

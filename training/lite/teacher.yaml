@@ -18,10 +18,11 @@ augmentation:
 loss: {instrument_dice: 0.5}
 schedule:
   learning_rate: 0.002
-  backbone_rate_scale: 0.015
+  backbone_rate_scale: 0.02
+  frozen: ["*.blocks.[0-5].*", "*_embed*", "*_token"]  # halves the backward pass
   warmup_steps: 30
   batch_size: 4
   epochs: 4
-  steps_per_epoch: 275
+  steps_per_epoch: 250
   average_decay: 0.99
   clip_gradient_norm: 1

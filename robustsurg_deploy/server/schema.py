@@ -1,0 +1,45 @@
+"""The service's answers, as OpenAPI describes them."""
+
+from pydantic import BaseModel, Field
+
+Bounds = tuple[int, int, int, int]
+
+
+class RunLengths(BaseModel):
+    """A binary mask in COCO's packed form, which pycocotools.mask.decode reads."""
+
+    size: tuple[int, int]
+    counts: str
+
+
+class InstrumentAnswer(BaseModel):
+    name: str
+    confidence: float
+    track: int | None = Field(description="Only on a stream.")
+    tip: tuple[float, float] = Field(description="x and y, in pixels.")
+    box: Bounds = Field(description="Top, left, bottom and right.")
+    mask: RunLengths | None
+
+
+class Answer(BaseModel):
+    index: int
+    time: float
+    height: int
+    width: int
+    box: Bounds = Field(description="The scope's picture: top, left, bottom and right.")
+    familiar: bool | None = Field(description="False if the frame is unlike the training data.")
+    confidence: float
+    areas: dict[str, float] = Field(description="Each class's share of the scope's picture.")
+    masks: dict[str, RunLengths] = Field(description="For each class that is present.")
+    instruments: list[InstrumentAnswer]
+
+
+class Health(BaseModel):
+    status: str
+    version: str
+    model: str
+    sha256: str
+    classes: list[str]
+    backend: str = Field(description="The engine that really runs.")
+    precision: str
+    device: str
