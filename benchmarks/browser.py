@@ -10,6 +10,12 @@ from tests.support.browser import chromium, new_page, press, running_app, wait_f
 from tests.support.clips import write_clip
 from tests.support.paths import COMMAND
 
+SEEK = """async (position) => {
+  const began = performance.now();
+  await robustsurg.video.goTo({ position });
+  return performance.now() - began;
+}"""
+
 
 def frames_a_second(shown: list[list[float]]) -> float:
     return round(1000 * (len(shown) - 1) / (shown[-1][0] - shown[0][0]), 1)
@@ -30,8 +36,9 @@ def measure(data: Path) -> Figures:
             page.goto(url, wait_until="networkidle")
             chosen_at = page.evaluate("performance.now()")
             page.locator("#rs-video input").set_input_files(clip)
-            page.locator("#rs-video video").wait_for()
+            page.locator(".rs-transport output", has_text="frame").wait_for()
             recording = page.evaluate("shown.splice(0)")
+            seeks = [page.evaluate(SEEK, int(each)) for each in np.arange(40) * 157 % 375]
             page.get_by_role("tab", name="Live").click()
             press(page, "Start the webcam")
             wait_for_frames(page, 200)
@@ -41,6 +48,7 @@ def measure(data: Path) -> Figures:
         "recording": {
             "first_frame_s": round((recording[0][0] - chosen_at) / 1000, 2),
             "fps": frames_a_second(recording),
+            "seek_ms_p50_max": np.percentile(seeks, [50, 100]).round().tolist(),
         },
         "webcam": {"fps": frames_a_second(webcam), "grab_to_draw_ms_p50_p95_max": lags},
     }

@@ -1,55 +1,57 @@
 """How often `familiar` is True, on footage that should be and footage that should not."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
+import cv2
 import numpy as np
-import skimage.data
 
+from benchmarks.accuracy import pictures
 from benchmarks.common import Figures
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.data.datasets import open_dataset
-from robustsurg_deploy.files import find_files
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES, read_image
-from robustsurg_deploy.video.sources import open_source
+from robustsurg_deploy.pictures import read_image
 
-PHOTOGRAPHS = ["astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png"]
-PHOTOGRAPHS += ["coins.png", "grass.png", "gravel.png", "moon.png", "motorcycle_left.png"]
-PHOTOGRAPHS += ["page.png", "rocket.jpg", "hubble_deep_field.jpg", "clock_motion.png"]
+HELD_OUT_PHOTOGRAPHS = 50  # the last ones by name, which training leaves out
+WARM = (1.2, 0.7, 0.6)
 
 
-def synthetic_strangers() -> dict[str, list[Image]]:
-    random, shape = np.random.default_rng(0), (480, 854, 3)
-    return {
-        "black": [np.full(shape, level, np.uint8) for level in (0, 4, 16)],
-        "noise": [random.integers(0, top, shape, np.uint8) for top in (16, 64, 128, 256)],
-        "photographs": [read_image(Path(skimage.data.data_dir, name)) for name in PHOTOGRAPHS],
-    }
+def in_a_scope(picture: Image) -> Image:
+    frame = cv2.resize(picture, (854, 480))
+    return frame * cv2.circle(np.zeros_like(frame), (427, 240), 330, (1, 1, 1), cv2.FILLED)
 
 
-def footage(data: Path) -> dict[str, list[Image]]:
+def footage(data: Path) -> dict[str, Iterable[Image]]:
     def labelled(folder: str, split: str | None) -> list[Image]:
         return [read_image(s.image) for s in open_dataset(data / folder).subset(split).samples]
 
-    def clip(name: str) -> list[Image]:
-        return [f.pixels for f in open_source(data / "videos" / name).frames() if f.index % 5 == 0]
-
-    patients, endoscapes = labelled("cholecseg8k", "val"), labelled("endoscapes", "val")
-    return synthetic_strangers() | {
-        "swapped channels": [frame[..., ::-1] for frame in patients + endoscapes],
-        "eye operation": [read_image(p) for p in find_files(data / "cataract", IMAGE_SUFFIXES)],
+    random, shape, videos = np.random.default_rng(0), (480, 854, 3), data / "videos"
+    patients, hospitals = labelled("cholecseg8k", "val"), list(pictures(data / "sages/val"))
+    photographs = list(pictures(data / "photographs"))[-HELD_OUT_PHOTOGRAPHS:]
+    warm = [(each * WARM).clip(0, 255).astype(np.uint8) for each in photographs]
+    return {
+        "blank": [np.full(shape, level, np.uint8) for level in (0, 4, 16, 128, 255)],
+        "noise": [random.integers(0, top, shape, np.uint8) for top in (16, 64, 128, 256)],
+        "photographs": photographs,
+        "warm photographs": warm,
+        "warm photographs in a circle": map(in_a_scope, warm),
+        "swapped channels": [frame[..., ::-1] for frame in hospitals],
+        "eye operation": pictures(data / "cataract"),
         "videos 17 and 52": patients,
-        "their cropped clips": clip("video17_01563.mp4") + clip("video52_00160.mp4"),
-        "endoscapes val": endoscapes,
-        "720p cholecystectomy": clip("cholecystectomy_720p.mp4"),
-        "colorectal (endovis15)": labelled("endovis15", None),
-        "hysterectomy": clip("hysterectomy_1080p.mp4"),
+        "sages val": hospitals,
+        "endoscapes val": labelled("endoscapes", "val"),
+        "robustmis val": labelled("robustmis", "val"),
+        "endovis15": labelled("endovis15", None),
+        "720p cholecystectomy": pictures(videos / "cholecystectomy_720p.mp4", 5),
+        "hysterectomy": pictures(videos / "hysterectomy_1080p.mp4", 5),
     }
 
 
-def measure(data: Path) -> Figures:
-    segmenter = Segmenter(backend="openvino")
-    return {
-        name: {"frames": len(frames), "familiar": sum(bool(segmenter(f).familiar) for f in frames)}
+def measure(data: Path, model: str = "lite") -> Figures:
+    segmenter = Segmenter(model, "openvino")
+    verdicts = {
+        name: [bool(segmenter(frame).familiar) for frame in frames]
         for name, frames in footage(data).items()
     }
+    return {name: {"frames": len(each), "familiar": sum(each)} for name, each in verdicts.items()}

@@ -107,7 +107,7 @@ class DistanceTest(Strict):
 
 
 class ColourTest(Strict):
-    """A linear score over the first statistics, high for colours that tissue does not have."""
+    """A linear score over the first statistics, high for colours or scenes unlike tissue."""
 
     weights: tuple[float, ...]
     bias: float

@@ -1,10 +1,14 @@
-"""The app in its own process, and headless Chromium. benchmarks/ uses these too."""
+"""A server in its own process, and headless Chromium. benchmarks/ uses these too."""
 
+import base64
 import contextlib
+import io
 import os
 import shutil
 import subprocess
 
+import numpy as np
+import PIL.Image
 from playwright.sync_api import sync_playwright
 
 from tests.support.feeds import free_port, wait_for_port
@@ -42,7 +46,7 @@ def chromium(camera_file):
 
 
 def new_page(browser, **options):
-    page = browser.new_page(viewport={"width": 1280, "height": 900}, **options)
+    page = browser.new_page(**{"viewport": {"width": 1280, "height": 900}} | options)
     page.set_default_timeout(60_000)
     page.add_init_script(RECORD_FRAMES)
     return page
@@ -54,3 +58,14 @@ def press(page, name):
 
 def wait_for_frames(page, count):
     page.wait_for_function("n => shown.length >= n", arg=page.evaluate("shown.length") + count)
+
+
+def pixels(page, selector):
+    encoded = page.locator(selector).evaluate("canvas => canvas.toDataURL()").partition(",")[2]
+    return np.array(PIL.Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB"), int)
+
+
+def unpaint(page):
+    page.get_by_label("Draw edges").uncheck()
+    page.get_by_label("Name instruments").uncheck()
+    page.get_by_label("number input for Opacity").fill("0")

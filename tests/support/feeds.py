@@ -1,6 +1,8 @@
 """Real streams on loopback."""
 
 import contextlib
+import http.server
+import io
 import shutil
 import socket
 import subprocess
@@ -8,6 +10,7 @@ import threading
 import time
 
 import av
+import PIL.Image
 import pytest
 
 from tests.support.clips import numbered
@@ -57,6 +60,42 @@ class Camera:
                     sending.set()
                 if self._stop.wait(0.04):
                     return
+
+
+class WebCamera(http.server.ThreadingHTTPServer):
+    """Sends one picture as MJPEG over HTTP while `is_up`, and counts who is connected."""
+
+    def __init__(self, picture):
+        super().__init__(("127.0.0.1", 0), _SendPictures)
+        PIL.Image.fromarray(picture).save(content := io.BytesIO(), "JPEG")
+        self.jpeg, self.is_up, self.watchers = content.getvalue(), False, 0
+        self.url = f"http://127.0.0.1:{self.server_port}/video"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *error):
+        self.is_up = False
+        self.shutdown()
+        super().__exit__(*error)
+
+
+class _SendPictures(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        camera = self.server
+        if not camera.is_up:
+            return
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+        camera.watchers += 1
+        with contextlib.suppress(OSError):
+            while camera.is_up:
+                self.wfile.write(head % len(camera.jpeg) + camera.jpeg + b"\r\n")
+                time.sleep(0.1)
+        camera.watchers -= 1
+
+    def log_message(self, *arguments):
+        pass
 
 
 @contextlib.contextmanager

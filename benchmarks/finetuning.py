@@ -1,0 +1,86 @@
+"""Do 40 frames teach a model colorectal instruments, and do picked ones beat random ones?
+
+    python -m benchmarks.finetuning DATA START runs/finetuning
+
+START is release 0.1.0's checkpoint, which never saw such surgery; training/lite/README.md says
+how to get it. The published masks stand in for a person's corrections. It resumes.
+"""
+
+import csv
+import json
+import random
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+from benchmarks.common import Figures
+from robustsurg_deploy import Segmenter
+from robustsurg_deploy.backends.hardware import cpu_name
+from robustsurg_deploy.data.datasets import Sample, open_dataset
+from robustsurg_deploy.evaluation.scoring import score, summarise
+from robustsurg_deploy.export.model_file import export_model
+from robustsurg_deploy.files import find_files, write_json
+from robustsurg_deploy.labelling.run import prepare_for_labelling
+from robustsurg_deploy.pictures import IMAGE_SUFFIXES
+from robustsurg_deploy.training.finetuning.run import finetune, finetuning_recipe
+
+FRAMES, SEEDS = 40, 3
+RESULTS = Path(__file__).parent / "results/finetuning.json"
+
+
+def scores(model: Path, data: Path) -> Figures:
+    colorectal, original = (
+        summarise(score(Segmenter(model), open_dataset(data / name).subset("val")))
+        for name in ("robustmis", "cholecseg8k")
+    )
+    return {
+        "robustmis instrument": round(colorectal["classes"]["instrument"]["iou"], 1),
+        "videos 17 and 52": round(original["merged"]["miou"], 1),
+    }
+
+
+def picked(images: Path, model: Path, out: Path) -> list[Path]:
+    if not out.exists():
+        prepare_for_labelling([str(images)], FRAMES, "coco", out, Segmenter(model))
+    paths = find_files(images, IMAGE_SUFFIXES)
+    with (out / "frames.csv").open() as file:
+        return [paths[int(row["index"])] for row in csv.DictReader(file)]
+
+
+def tune_on(samples: list[Sample], data: Path, start: Path, seed: int, out: Path) -> Figures:
+    for sample in samples:
+        for folder, file in ("images", sample.image), ("masks", sample.mask):
+            (out / "robustmis" / folder).mkdir(parents=True, exist_ok=True)
+            shutil.copy(str(file), out / "robustmis" / folder)
+    recipe = finetuning_recipe([f"start_from={start}", f"seed={seed}", "data.classes=robustmis"])
+    began = time.perf_counter()
+    model = finetune(recipe, out / "robustmis", out / "run")
+    minutes = round((time.perf_counter() - began) / 60, 1)
+    return scores(model, data) | {"minutes": minutes, "threads": torch.get_num_threads()}
+
+
+def main(data: Path, start: Path, runs: Path) -> None:
+    if not (before := runs / "start.onnx").exists():
+        export_model(start, before, "int8", calibrate=data / "cholecseg8k")
+    pool = {each.image: each for each in open_dataset(data / "robustmis/train").samples}
+    chosen = picked(data / "robustmis/train/images", before, runs / "picked")
+    figures: Figures = {
+        "cpu": cpu_name(),
+        "before": scores(before, data),
+        "picked": [],
+        "random": [],
+    }
+    for seed in range(SEEDS):
+        drawn = random.Random(seed).sample(sorted(pool), FRAMES)
+        for name, paths in ("picked", chosen), ("random", drawn):
+            if not (kept := runs / f"{name}{seed}" / "scores.json").exists():
+                write_json(kept, tune_on([pool[p] for p in paths], data, start, seed, kept.parent))
+            figures[name].append(json.loads(kept.read_bytes()))
+            write_json(RESULTS, figures)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
