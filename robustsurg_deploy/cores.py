@@ -35,4 +35,4 @@ class Cores:
 
     @property
     def encoder(self) -> int:
-        return max(1, self.count // 2) if self.overlap else 1
+        return self.count if self.overlap else 1

@@ -1,13 +1,19 @@
-"""Compiled models and tactic timings kept on disk between runs."""
+"""What is slow to make from a model, kept on disk between runs."""
 
+import contextlib
+import functools
 import hashlib
 import logging
 import os
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 from robustsurg_deploy.files import replacing
 
 DIGEST_BYTES = 32
+ENTRY_NAME = r"[0-9a-f]{32}\.(engine|timings|compiled|metadata)"
+MAX_BYTES = 2_000_000_000  # past this, the entries that were used longest ago go
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +34,18 @@ class EngineCache:
         """The graph's bytes settle its weights, shapes and precision."""
         return self._path(graph, "engine")
 
+    def remember(self, key: bytes, suffix: str, make: Callable[[], bytes]) -> bytes:
+        if (content := self.read(path := self._path(key, suffix))) is None:
+            self.write(path, content := make())
+        return content
+
     def read(self, path: Path) -> bytes | None:
         try:
             stored = path.read_bytes()
         except OSError:
             return None
+        with contextlib.suppress(OSError):
+            os.utime(path)
         content = stored[DIGEST_BYTES:]
         return content if hashlib.sha256(content).digest() == stored[:DIGEST_BYTES] else None
 
@@ -41,6 +54,18 @@ class EngineCache:
             with replacing(path) as scratch:
                 scratch.write_bytes(hashlib.sha256(content).digest() + content)
         except OSError as error:
-            log.warning(
-                "Cannot cache in %s (%s); set ROBUSTSURG_CACHE", self.folder, error.strerror
-            )
+            return _warn_once(self.folder, error.strerror)
+        with contextlib.suppress(OSError):  # another process may be at it too
+            self._trim()
+
+    def _trim(self) -> None:
+        entries = [path for path in self.folder.iterdir() if re.fullmatch(ENTRY_NAME, path.name)]
+        total = 0
+        for path in sorted(entries, key=lambda each: -each.stat().st_mtime):
+            if (total := total + path.stat().st_size) > MAX_BYTES:
+                path.unlink()
+
+
+@functools.cache
+def _warn_once(folder: Path, cause: str | None) -> None:
+    log.warning("Cannot cache in %s (%s); set ROBUSTSURG_CACHE", folder, cause)

@@ -3,53 +3,74 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import onnx
-from google.protobuf.message import DecodeError
-
+from robustsurg_deploy.backends.cache import EngineCache
 from robustsurg_deploy.description import METADATA_KEY, ModelDescription
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.weights import CHECKSUM_KEY, checksum, is_checkpoint, verify_checksum
 
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
 
 @dataclass(frozen=True)
 class ModelFile:
+    """Bytes that were checked before are not parsed again: importing onnx can take a second."""
+
     content: bytes
-    proto: onnx.ModelProto  # shared: change only a copy
-    description: ModelDescription
+    path: Path
 
     @classmethod
     def read(cls, path: Path) -> "ModelFile":
-        content = path.read_bytes()
+        model = cls(path.read_bytes(), path)
+        _ = model.description  # so that a bad file is refused here
+        return model
+
+    @cached_property
+    def proto(self) -> "ModelProto":
+        """Shared: change only a copy."""
+        import onnx
+        from google.protobuf.message import DecodeError
+
         try:
-            model = onnx.load_from_string(content)
+            return onnx.load_from_string(self.content)
         except DecodeError:
             raise InputError(
-                f"{path}: not a model file or a checkpoint, or it is cut off"
+                f"{self.path}: not a model file or a checkpoint, or it is cut off"
             ) from None
-        entries = {entry.key: entry.value for entry in model.metadata_props}
-        description = ModelDescription.from_metadata(entries, path)
-        verify_checksum(entries, _weights(model), path)
-        return cls(content, model, description)
+
+    @cached_property
+    def description(self) -> ModelDescription:
+        entries = EngineCache("onnx", "any").remember(self.content, "metadata", self._metadata)
+        return ModelDescription.from_metadata(json.loads(entries), self.path)
+
+    def _metadata(self) -> bytes:
+        entries = {entry.key: entry.value for entry in self.proto.metadata_props}
+        verify_checksum(entries, _weights(self.proto), self.path)
+        return json.dumps(entries).encode()
 
     @property
     def output_names(self) -> tuple[str, ...]:
         return tuple(output.name for output in self.proto.graph.output)
 
 
-def _weights(model: onnx.ModelProto) -> Iterable[bytes]:
+def _weights(model: "ModelProto") -> Iterable[bytes]:
     return (tensor.raw_data for tensor in model.graph.initializer)
 
 
-def describe_model(model: onnx.ModelProto, description: ModelDescription) -> None:
+def describe_model(model: "ModelProto", description: ModelDescription) -> None:
     """Write the metadata that makes a graph a model file."""
     entries = {METADATA_KEY: description.model_dump_json(), CHECKSUM_KEY: checksum(_weights(model))}
-    onnx.helper.set_model_props(model, entries)
+    del model.metadata_props[:]
+    for key, value in entries.items():
+        model.metadata_props.add(key=key, value=value)
 
 
-def copy_of(model: onnx.ModelProto) -> onnx.ModelProto:
-    copy = onnx.ModelProto()
+def copy_of(model: "ModelProto") -> "ModelProto":
+    copy = type(model)()
     copy.CopyFrom(model)
     return copy
 

@@ -1,17 +1,23 @@
 """OpenVINO on the CPU."""
 
+import functools
+import queue
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import onnx
 import openvino
 
+import robustsurg_deploy
 from robustsurg_deploy.arrays import Image
+from robustsurg_deploy.backends.cache import EngineCache
 from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.backends.model_file import ModelFile
-from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
+from robustsurg_deploy.backends.protocol import LANES, BackendInfo, Outputs
 from robustsurg_deploy.backends.unsigned import with_unsigned_activations
 from robustsurg_deploy.cores import Cores
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 SETTINGS = {
     "PERFORMANCE_HINT": "LATENCY",
@@ -20,25 +26,56 @@ SETTINGS = {
 }
 
 
-def compile_for_cpu(model: onnx.ModelProto, **settings: object) -> Any:
+def compile_for_cpu(model: "ModelProto", **settings: object) -> Any:
     core = openvino.Core()
     return core.compile_model(
         core.read_model(with_unsigned_activations(model)), "CPU", SETTINGS | settings
     )
 
 
+def _infer(request: Any, images: Image) -> Outputs:
+    return {port.any_name: values for port, values in request.infer([images]).items()}
+
+
 class OpenVinoBackend:
     def __init__(self, model: ModelFile, cores: Cores) -> None:
         self._model, self.description = model, model.description
         self._settings = {"INFERENCE_NUM_THREADS": cores.count} if cores.limit else {}
-        compiled = compile_for_cpu(model.proto, **self._settings)
+        self._core, version = openvino.Core(), openvino.__version__
+        abilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        cache = EngineCache(
+            f"{version} {robustsurg_deploy.__version__}", f"{cpu_name()} {abilities}"
+        )
+        self._exported = cache.remember(model.content, "compiled", self._compile)
+        compiled = self._load(**self._settings)
         self._request = compiled.create_infer_request()
-        self._names = model.output_names
-        version = openvino.__version__.partition("-")[0]
-        self.info = BackendInfo("openvino", version, cpu_name(), _precision_of(compiled))
+        self.info = BackendInfo(
+            "openvino", version.partition("-")[0], cpu_name(), _precision_of(compiled)
+        )
+
+    def _compile(self) -> bytes:
+        return compile_for_cpu(self._model.proto, **self._settings).export_model().getvalue()
+
+    def _load(self, **settings: object) -> Any:
+        return self._core.import_model(self._exported, "CPU", SETTINGS | settings)
 
     def infer(self, images: Image) -> Outputs:
-        return dict(zip(self._names, self._request.infer([images]).to_tuple(), strict=True))
+        return _infer(self._request, images)
+
+    @functools.cached_property
+    def _lanes(self) -> queue.SimpleQueue[Any]:
+        compiled, lanes = self._load(NUM_STREAMS=LANES), queue.SimpleQueue[Any]()
+        for _ in range(LANES):
+            lanes.put(compiled.create_infer_request())
+        return lanes
+
+    def infer_in_lane(self, images: Image) -> Outputs:
+        lanes = self._lanes
+        request = lanes.get()
+        try:
+            return _infer(request, images)
+        finally:
+            lanes.put(request)
 
     def profile(self, images: Image) -> dict[str, float]:
         request = compile_for_cpu(

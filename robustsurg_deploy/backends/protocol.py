@@ -8,6 +8,7 @@ from robustsurg_deploy.description import ModelDescription
 from robustsurg_deploy.framing import Box
 
 Outputs = dict[str, Array]  # by name; the caller owns the arrays
+LANES = 2
 
 
 @dataclass(frozen=True)
@@ -42,3 +43,11 @@ class WholeFrameBackend(Protocol):
 
     def segment(self, frame: Image, box: Box) -> Outputs:
         """The outputs of `infer`, and `mask` at the frame's size, zero outside the box."""
+
+
+@runtime_checkable
+class LanedBackend(Protocol):
+    """A back end that can split its cores into lanes, which wastes less of them on waiting."""
+
+    def infer_in_lane(self, images: Image) -> Outputs:
+        """Like `infer`, for any number of threads. Each call is slower, but LANES run at once."""

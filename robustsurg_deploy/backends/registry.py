@@ -105,6 +105,8 @@ def _load(path: Path, stored: Path | ModelFile, cores: Cores, name: str) -> Back
         raise InputError(f"{path}: is a checkpoint; for {name}, run robustsurg-export on it first")
     require_extra(entry.extra, f"The {name} back end", entry.needs)
     try:
+        if "cuda" in entry.needs:  # without a GPU, its slow imports are never made
+            import_module(f"{__package__}.cuda_runtime").gpu_name()
         module = import_module(f"{__package__}.{entry.module}")
         backend: Backend = getattr(module, entry.class_name)(stored, cores)
         # Some faults only show once a frame runs.

@@ -1,13 +1,16 @@
 """x86 multiplies unsigned by signed bytes, so OpenVINO runs faster on unsigned activations."""
 
-import onnx
+from typing import TYPE_CHECKING
 
 from robustsurg_deploy.backends.model_file import copy_of
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 KEEP_SIGN = {"Concat", "Expand", "MaxPool", "Resize", "QuantizeLinear", "DequantizeLinear"}
 
 
-def with_unsigned_activations(original: onnx.ModelProto) -> bytes:
+def with_unsigned_activations(original: "ModelProto") -> bytes:
     """Store activations that cannot be negative as uint8, at the scale that the file gives.
 
     The file keeps them signed, as TensorRT requires. Only values that would have clipped change.
@@ -20,5 +23,6 @@ def with_unsigned_activations(original: onnx.ModelProto) -> bytes:
         if node.op_type == "Relu" or (node.op_type in KEEP_SIGN and never_negative >= set(data)):
             never_negative.add(node.output[0])
             if node.op_type == "QuantizeLinear":
-                constants[node.input[2]].data_type = onnx.TensorProto.UINT8  # its zero point
+                zero_point = constants[node.input[2]]
+                zero_point.data_type = zero_point.UINT8
     return model.SerializeToString()

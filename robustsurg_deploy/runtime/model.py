@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from robustsurg_deploy.arrays import Image
-from robustsurg_deploy.backends.protocol import Backend, Outputs, WholeFrameBackend
+from robustsurg_deploy.backends.protocol import Backend, LanedBackend, Outputs, WholeFrameBackend
 from robustsurg_deploy.framing import model_input
 from robustsurg_deploy.runtime.familiarity import Familiarity
 from robustsurg_deploy.runtime.instruments.finder import Finder
@@ -37,15 +37,29 @@ class Model:
     def __init__(self, engine: Backend) -> None:
         self._engine, self.description = engine, engine.description
         self._whole_frame = engine if isinstance(engine, WholeFrameBackend) else None
+        self._laned = engine if isinstance(engine, LanedBackend) else None
         self._is_familiar = Familiarity(self.description.familiarity)
         self.finder, self._lock = Finder(self.description), threading.Lock()
 
     def answer(self, frame: Frame, scope: Scope, lap: Lap = no_lap) -> Answer:
+        return self._answer(self._infer_alone, frame, scope, lap)
+
+    def answer_beside_others(self, frame: Frame, scope: Scope) -> Answer:
+        """For when frames a second matter more than each frame's delay."""
+        infer = self._laned.infer_in_lane if self._laned else self._infer_alone
+        return self._answer(infer, frame, scope, no_lap)
+
+    def _infer_alone(self, images: Image) -> Outputs:
+        with self._lock:
+            return self._engine.infer(images)
+
+    def _answer(
+        self, infer: Callable[[Image], Outputs], frame: Frame, scope: Scope, lap: Lap
+    ) -> Answer:
         started, in_preview = time.perf_counter(), scope.scaled(1 / frame.reduction)
         picture = model_input(frame.preview, in_preview, self.description.input_size)
         lap("prepare")
-        with self._lock:
-            outputs = self._engine.infer(picture[None])
+        outputs = infer(picture[None])
         lap("infer")
         return self._complete(frame, scope, picture, outputs, started)
 

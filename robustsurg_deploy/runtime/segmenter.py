@@ -1,6 +1,5 @@
 """The public way to segment a frame or a video."""
 
-import contextlib
 import functools
 import time
 from collections.abc import Callable, Generator, Iterable
@@ -14,7 +13,6 @@ from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.files import as_rgb
 from robustsurg_deploy.runtime.instruments.listing import instruments_in
 from robustsurg_deploy.runtime.model import Lap, Model, no_lap
-from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.session import Session
 from robustsurg_deploy.runtime.upsampling import FineMask
@@ -95,8 +93,8 @@ class Segmenter:
         frames = opened.frames(stop) if isinstance(opened, LiveSource) else opened.frames()
         # A queue in front of a live source would only add lag, and arrays may be a live source.
         if self.cores.overlap and not (opened.is_live or isinstance(opened, ArraySource)):
-            frames = prefetched(frames, stop)
-        return _results(frames, self.session(smooth), stop or Stop())
+            return self.session(smooth).take_ahead(frames, stop or Stop())
+        return self.session(smooth).take_all(frames, stop or Stop())
 
     def _open(self, source: str | Path | int | Source | Iterable[Image], span: Span) -> Source:
         if isinstance(source, str | Path | int):
@@ -106,13 +104,3 @@ class Segmenter:
         if isinstance(source, Iterable):
             return ArraySource(source, span)
         return source if span == Span() else SpannedSource(source, span)
-
-
-def _results(
-    frames: Generator[Frame, None, None], session: Session, stop: Stop
-) -> Generator[Result, None, None]:
-    with contextlib.closing(frames):
-        for frame in frames:
-            if stop.is_set():
-                return
-            yield session.take(frame)

@@ -1,20 +1,27 @@
 """All that lasts from frame to frame of one video."""
 
+import contextlib
 import math
+from collections.abc import Generator
+from concurrent.futures import Future, ThreadPoolExecutor
 from time import perf_counter
 
 from robustsurg_deploy.arrays import Image
+from robustsurg_deploy.backends.protocol import LANES
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.files import as_rgb
 from robustsurg_deploy.framing import Box, SteadyFraming
 from robustsurg_deploy.runtime.instruments.listing import TrackedInstruments
 from robustsurg_deploy.runtime.model import Answer, Lap, Model, no_lap
+from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.smoothing import Smoother
 from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.scope import Scope
+from robustsurg_deploy.stopping import Stop
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame
 
+Frames = Generator[Frame, None, None]
 PERIOD = float(1 / DEFAULT_RATE)
 
 
@@ -37,6 +44,32 @@ class Session:
     def take(self, frame: Frame, lap: Lap = no_lap) -> Result:
         """The same for a frame that a source has already numbered and timed."""
         return self._follow(self._model.answer(frame, self._find_scope(frame), lap), lap)
+
+    def take_all(self, frames: Frames, stop: Stop) -> Generator[Result, None, None]:
+        """`take` for each frame, reading one only when its result is asked for."""
+        with contextlib.closing(frames):
+            for frame in frames:
+                if stop.is_set():
+                    return
+                yield self.take(frame)
+
+    def take_ahead(self, frames: Frames, stop: Stop) -> Generator[Result, None, None]:
+        """The same results, sooner: decoding and the network work on later frames meanwhile."""
+
+        def begun() -> Generator[Future[Answer], None, None]:
+            with contextlib.closing(frames):
+                for frame in frames:
+                    scope = self._find_scope(frame)
+                    yield lanes.submit(self._model.answer_beside_others, frame, scope)
+
+        with (
+            ThreadPoolExecutor(LANES, "infer") as lanes,
+            contextlib.closing(prefetched(begun(), stop)) as answers,
+        ):
+            for answer in answers:
+                if stop.is_set():
+                    return
+                yield self._follow(answer.result())
 
     def _find_scope(self, frame: Frame) -> Scope:
         if self._framing is None:

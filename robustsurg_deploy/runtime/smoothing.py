@@ -1,5 +1,6 @@
 """Steady masks: blend each frame's logits with the past, where the past still matches."""
 
+import functools
 from collections.abc import Sequence
 
 import cv2
@@ -13,7 +14,8 @@ MATCH_LEVELS = 14.0  # the mean colour difference at which that weight has falle
 LOYALTY = 0.2  # logit bonus for a cell's previous class
 CUT_LEVELS = 16.0  # a median difference above this is a cut
 MAX_GAP_S = 0.5
-FLOW_SIZE = (128, 96)
+CHANNEL_MEAN = np.full(3, 1 / 3, np.float32)
+MIN_FLOW_SIDE = 48
 
 
 class Smoother:
@@ -27,12 +29,14 @@ class Smoother:
     def __init__(self, instrument_ids: Sequence[int] = ()) -> None:
         self._instrument_ids = list(instrument_ids)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        self._flow.setFinestScale(1)
+        self._flow.setFinestScale(0)
         self._past: tuple[Image, Array, Array, float] | None = None
 
     def __call__(self, picture: Image, logits: Array, time: float) -> Array:
         """`picture` is what the model saw, and `logits` its Kxhxw answer."""
-        small = cv2.resize(picture, FLOW_SIZE, interpolation=cv2.INTER_AREA)
+        factor = -(-MIN_FLOW_SIDE // min(logits.shape[1:]))  # whole, since those resize quickly
+        size = factor * logits.shape[2], factor * logits.shape[1]
+        small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
         if self._past is not None and 0 <= time - self._past[3] <= MAX_GAP_S:
             logits = self._blend(small, grey, logits, *self._past[:3])
@@ -44,14 +48,12 @@ class Smoother:
         flow = self._flow.calc(grey, past_grey, None)  # type: ignore[call-overload]
         cells = logits.shape[:0:-1]
         difference = cv2.absdiff(small, _moved(past_small, flow))
-        difference = cv2.resize(difference, cells, interpolation=cv2.INTER_AREA).mean(
-            axis=2, dtype=np.float32
-        )
+        difference = cv2.resize(difference, cells, interpolation=cv2.INTER_AREA) @ CHANNEL_MEAN
         if np.median(difference) > CUT_LEVELS:
             return logits
         match = np.exp(-((difference / MATCH_LEVELS) ** 2))
         flow = cv2.resize(flow, cells, interpolation=cv2.INTER_AREA)
-        flow *= np.divide(cells, FLOW_SIZE, dtype=np.float32)
+        flow *= len(flow) / len(grey)
         flow += _grid(*flow.shape[:2])
         expected = np.stack([_sample(plane, flow) for plane in past_logits])
         loyalty = LOYALTY * (expected == expected.max(axis=0))
@@ -61,8 +63,9 @@ class Smoother:
         return blended
 
 
+@functools.lru_cache(maxsize=8)
 def _grid(height: int, width: int) -> Array:
-    return np.indices((width, height), np.float32).T
+    return np.ascontiguousarray(np.indices((width, height), np.float32).T)
 
 
 def _sample(plane: Array, positions: Array) -> Array:

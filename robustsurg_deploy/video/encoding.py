@@ -15,7 +15,13 @@ from robustsurg_deploy.video.planes import BT709, Planes
 from robustsurg_deploy.video.pyav import Packet
 
 TIME_BASE = Fraction(1, 120000)  # exact for milliseconds and for all the broadcast rates
-X264 = {"preset": "superfast", "crf": "21", "bf": "0", "g": "50"}
+# The quickest search with the better entropy coder and filters: as sharp as "superfast" at CRF 21.
+X264 = {
+    "preset": "ultrafast",
+    "crf": "20",
+    "g": "50",
+    "x264-params": "cabac=1:8x8dct=1:deblock=0,0",
+}
 
 
 @dataclass(frozen=True)

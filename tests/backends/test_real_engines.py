@@ -1,5 +1,7 @@
 """What NVIDIA's and onnxruntime's own software makes of our graphs. None of it needs a GPU."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -80,7 +82,7 @@ def test_lite_builds(lite, precision, is_whole_frame):
 )
 def test_other_networks_build(description):
     graph = build_model_file(randomised(description), description.changed(precision="fp16"))
-    assert_builds(ModelFile(b"", graph, description))
+    assert_builds(ModelFile(graph.SerializeToString(), Path("built.onnx")))
 
 
 @pytest.mark.parametrize("is_whole_frame", [False, True])

@@ -3,6 +3,7 @@ extends: base.yaml
 model: {backbone: dinov2_small, method: baseline}
 input_size: [224, 308]
 cpu_bfloat16: true
+half_checkpoint: true
 fit_familiarity: false
 data:
   extra:
