@@ -1,4 +1,4 @@
-"""Steady masks for frames that OpenCV captures: python own_loop.py CAMERA_NUMBER_OR_VIDEO"""
+"""Steady masks and tracks for frames that OpenCV captures: python own_loop.py CAMERA_NUMBER_OR_VIDEO"""
 
 import sys
 import time
@@ -11,5 +11,5 @@ session = Segmenter(threads=2).session()
 capture = cv2.VideoCapture(int(sys.argv[1]) if sys.argv[1].isdecimal() else sys.argv[1])
 while (bgr := capture.read()[1]) is not None:
     result = session(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), time=time.monotonic())
-    print(result.index, f"{(result.mask > 0).mean():.0%} of the frame has a class")
+    print(result.index, [(each.track, each.name, each.tip) for each in result.instruments])
 capture.release()
