@@ -169,7 +169,7 @@ def _main_regions(lit: Array) -> Array:
     # A dark shaft can part a strip, but one that runs from side to side of the picture.
     spans = (width > 0.9 * width[main]) | (height > 0.9 * height[main])
     is_inset = (is_beside | is_upright_rectangle) & ~spans & (area < MAX_INSET_SHARE * area[main])
-    return np.append(0, ~is_inset).astype(np.uint8).take(labels)
+    return np.append(0, ~is_inset).astype(np.uint8).take(np.asarray(labels, int))
 
 
 def _without_attachments(picture: Array) -> Array:

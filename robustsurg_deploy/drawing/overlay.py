@@ -120,7 +120,8 @@ class Overlay:
         if self.style.min_confidence:
             coarse = (255 * result.coarse_confidence).astype(np.uint8)
             least = int(255 * self.style.min_confidence) - 1
-            slots &= cv2.threshold(cv2.resize(coarse, size[::-1]), least, 255, cv2.THRESH_BINARY)[1]
+            is_sure = cv2.threshold(cv2.resize(coarse, size[::-1]), least, 255, cv2.THRESH_BINARY)
+            slots = cv2.bitwise_and(slots, is_sure[1])
         if instruments:
             own_slots = np.zeros(256, np.uint8)
             for slot, each in enumerate(instruments, start=256 - len(instruments)):

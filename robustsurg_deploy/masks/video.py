@@ -61,7 +61,7 @@ class MaskVideoWriter:
         picture.pts, picture.time_base = self._last_stamp, MILLISECOND
         (packet,) = stream.encode(picture)
         packet.duration = round(duration / MILLISECOND)
-        side_data = PacketSideData(packet_sidedata_type_from_literal(ADDITION), len(addition))
+        side_data = PacketSideData(packet_sidedata_type_from_literal(ADDITION), len(addition))  # type: ignore[call-arg]
         side_data.update(addition)
         packet.set_sidedata(side_data)
         self._container.mux(packet)

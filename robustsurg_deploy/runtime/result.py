@@ -1,5 +1,8 @@
 """What the segmenter gives for one frame."""
 
+# mypy takes a lazy field for one with a default.
+# mypy: disable-error-code="misc"
+
 from dataclasses import dataclass
 from functools import cached_property
 

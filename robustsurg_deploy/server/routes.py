@@ -155,7 +155,8 @@ def build_routes(
     @routes.get("/outcome")
     def outcome(visit: Visitor, style: Style, request: Request) -> dict[str, Any]:
         playback, image = visit.playback, visit.still and visit.still[0]
-        answer = {"state": "idle", "message": "", "downloads": {}, "timeline": "", "image": image}
+        answer: dict[str, Any] = {"state": "idle", "message": "", "image": image}
+        answer |= {"downloads": {}, "timeline": ""}
         if playback:
             answer |= {
                 "state": playback.state,

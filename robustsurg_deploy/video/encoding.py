@@ -58,7 +58,7 @@ class Encoder:
             self._coding,
         ):
             planes = Planes.of(_fitted(frame.pixels, self._size), *self._coding)
-        picture = av.VideoFrame(*planes.y.shape[::-1], "yuv420p")
+        picture = av.VideoFrame(planes.y.shape[1], len(planes.y), "yuv420p")
         for target, plane in zip(picture.planes, (planes.y, planes.u, planes.v), strict=True):
             np.frombuffer(target, np.uint8).reshape(len(plane), -1)[:, : target.width] = plane  # type: ignore[call-overload]
         self._last_stamp = max(self._last_stamp + 1, round((frame.time - self.origin) / TIME_BASE))

@@ -48,7 +48,7 @@ PELVIC_NAMES = {
     "glenda": ("fat",),
     "robustmis": ("fat", "gastrointestinal_tract", "abdominal_wall"),
 }
-LABEL_SETS = [(name,) for name in CLASSES]
+LABEL_SETS: list[tuple[str, ...]] = [(name,) for name in CLASSES]
 LABEL_SETS += [tuple(CLASSES[index] for index in group) for group in (INSTRUMENTS, TISSUES)]
 LABEL_SETS += [tuple(name for name in CLASSES if name not in UPPER_ABDOMEN)]
 ANY_INSTRUMENT, ANY_TISSUE, ANY_PELVIC = range(len(CLASSES), len(CLASSES) + 3)

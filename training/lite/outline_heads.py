@@ -5,6 +5,7 @@ python training/lite/outline_heads.py DATA/m2cai16/train runs/heads
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,7 +20,7 @@ SIDE = 512  # half of what it was trained at: four times quicker, and enough for
 
 
 def load_model() -> Sam2Model:
-    config = Sam2Config.from_pretrained(MODEL)
+    config: Any = Sam2Config.from_pretrained(MODEL)
     config.prompt_encoder_config.image_size = SIDE
     config.vision_config.backbone_feature_sizes = [[SIDE // step] * 2 for step in (4, 8, 16)]
     return Sam2Model.from_pretrained(MODEL, config=config).eval()

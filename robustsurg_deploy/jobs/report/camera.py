@@ -31,10 +31,8 @@ class CameraMotion:
         self._past = detail, self._tissue_points(result, detail), to_frame
         if past is None or len(past[1]) < MIN_POINTS:
             return STILL
-        moved, is_found, _ = cv2.calcOpticalFlowPyrLK(
-            past[0], detail, past[1], None, winSize=WINDOW
-        )  # type: ignore[call-overload]
-        if (is_found := is_found.ravel() > 0).sum() < MIN_POINTS:
+        moved, status, _ = cv2.calcOpticalFlowPyrLK(past[0], detail, past[1], None, winSize=WINDOW)  # type: ignore[call-overload]
+        if (is_found := status.ravel() > 0).sum() < MIN_POINTS:
             return STILL
         before = past[1][is_found] * past[2][0] + past[2][1]
         after = moved[is_found] * to_frame[0] + to_frame[1]

@@ -33,7 +33,7 @@ class Track:
         cost = min(math.dist(expected, sighting.tip) / TIP_MOVE, 1.5)
         cost += math.dist(before.rear, now.rear) / REAR_MOVE
         if before.is_long and now.is_long:
-            cost += math.acos(min(1, abs(before.axis @ now.axis))) / TURN
+            cost += math.acos(min(1, abs(float(before.axis @ now.axis)))) / TURN
         cost += 0.25 * float(np.abs(self.beliefs - sighting.beliefs).sum())
         return cost + 0.3 * (time - self.last_seen) + 0.5 * (not self.is_settled)
 

@@ -24,7 +24,7 @@ def of_instruments(
 ) -> Tensor:
     """`where` and `has_kind` are BxHxW: the instruments, and those whose kind is labelled."""
     on, named = (
-        F.adaptive_avg_pool2d(each[:, None].float(), maps.heads.shape[-2:])
+        F.adaptive_avg_pool2d(each[:, None].float(), (maps.heads.shape[2], maps.heads.shape[3]))
         for each in (where, has_kind)
     )
     kinds = F.kl_div(maps.kinds.log_softmax(dim=1), former.kinds.softmax(dim=1), reduction="none")

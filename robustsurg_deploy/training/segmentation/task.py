@@ -34,7 +34,12 @@ from robustsurg_deploy.training.segmentation.familiarity import fit_familiarity
 from robustsurg_deploy.training.segmentation.frames import FrameStore, resize
 from robustsurg_deploy.training.segmentation.instrument_losses import instrument_losses
 from robustsurg_deploy.training.segmentation.relabelling import narrow_labels
-from robustsurg_deploy.training.segmentation.sources import Source, other_sources, reading_into
+from robustsurg_deploy.training.segmentation.sources import (
+    Reader,
+    Source,
+    other_sources,
+    reading_into,
+)
 from robustsurg_deploy.training.segmentation.start import (
     Begun,
     class_origins,
@@ -61,7 +66,8 @@ class SegmentationTask:
         self.dataset = dataset = check.dataset
         made = videos_by_split(dataset)
         self.split = begun.split if begun and is_same_split(dataset, begun.split) else made
-        labels, read = LabelSpace(dataset.labels.names, dataset.labels.roles), check.read
+        labels = LabelSpace(dataset.labels.names, dataset.labels.roles)
+        read: Reader = check.read
         self.alignment, kinds = identity(labels.class_names), tuple[str, ...]()
         self.former: SegmentationNetwork | None = None
         if start and recipe.keep_classes:
