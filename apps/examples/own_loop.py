@@ -1,4 +1,4 @@
-"""Steady masks and tracks for frames that OpenCV captures: python own_loop.py CAMERA_NUMBER_OR_VIDEO"""
+"""Track instruments in frames that OpenCV captures: python own_loop.py CAMERA_NUMBER_OR_VIDEO"""
 
 import sys
 import time

@@ -13,6 +13,7 @@ from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
+from robustsurg_deploy.backends.unsigned import with_unsigned_activations
 from robustsurg_deploy.cores import Cores, usable_cores
 from robustsurg_deploy.errors import BackendError
 
@@ -56,9 +57,9 @@ def profile_operators(
 class OnnxRuntimeBackend:
     def __init__(self, model: ModelFile, cores: Cores) -> None:
         refuse_clashing_wheels()
-        self._model, self.description = model, model.description
+        self._graph, self.description = with_unsigned_activations(model.proto), model.description
         self._session = onnxruntime.InferenceSession(
-            model.content, session_options(cores.count), [CPU]
+            self._graph, session_options(cores.count), [CPU]
         )
         self._names = model.output_names
         # The CPU provider widens FP16 convolutions to FP32.
@@ -69,4 +70,4 @@ class OnnxRuntimeBackend:
         return dict(zip(self._names, self._session.run(None, {"image": images}), strict=True))
 
     def profile(self, images: Image) -> dict[str, float]:
-        return profile_operators(self._model.content, CPU, session_options(), images)
+        return profile_operators(self._graph, CPU, session_options(), images)

@@ -1,4 +1,4 @@
-"""x86 multiplies unsigned by signed bytes, so OpenVINO runs faster on unsigned activations."""
+"""x86 multiplies unsigned by signed bytes, so CPU engines run faster on unsigned activations."""
 
 from typing import TYPE_CHECKING
 

@@ -117,8 +117,8 @@ def test_distillation_with_every_augmentation(phantom_data, phantom_run, tmp_pat
         "input_size=[48, 64]",
         "weights=null",
     ]
-    overrides += ["schedule.epochs=1", "data.extra=[]", *SHORT]
-    train(load_recipe(ROOT / "training/lite/distilled.yaml", overrides), phantom_data, tmp_path)
+    overrides += ["schedule.epochs=1", "loss.whitening_warmup_epochs=1", *SHORT]
+    train(load_recipe(ROOT / "training/lite/base.yaml", overrides), phantom_data, tmp_path)
     assert float(history(tmp_path)[0]["distillation"]) > 0
 
 

@@ -1,7 +1,6 @@
 # The bundled model: every set, with the teacher's labels, and the instrument outputs.
 # It starts from the weights of release 0.1.0, less the stem's block. README.md has the commands.
 extends: base.yaml
-name: lite
 start_from: runs/lite-0.1.0.safetensors
 keep_architecture: false
 model: {norm_places: [layer1, layer2], presence_gate: true}
