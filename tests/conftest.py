@@ -1,3 +1,5 @@
+import gc
+import logging
 import os
 import signal
 from pathlib import Path
@@ -13,6 +15,32 @@ from tests.support.paths import ROOT
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    # pytest gives its handlers to a logger that does not propagate, which turns on slow tracing.
+    logging.getLogger("torch.__trace").propagate = True
+    # Exporting makes many small objects, and each full collection would walk all of torch.
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """Gives a folder that `make` has filled, in this worker or in another."""
+    from filelock import FileLock
+
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def folder(name, make):
+        with FileLock(shared / f"{name}.lock"):
+            if not (done := shared / f"{name}.done").exists():
+                make(shared / name)
+                done.touch()
+        return shared / name
+
+    return folder
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -61,29 +89,29 @@ def segmenter():
 
 
 @pytest.fixture(scope="session")
-def phantom_data(tmp_path_factory):
-    root = tmp_path_factory.mktemp("phantom")
-    write_phantom_dataset(root, videos=4, frames=5, size=(120, 214))
-    return root
+def phantom_data(made_once):
+    return made_once(
+        "phantom", lambda root: write_phantom_dataset(root, videos=4, frames=5, size=(120, 214))
+    )
 
 
 @pytest.fixture(scope="session")
-def phantom_run(tmp_path_factory, phantom_data, cli):
+def phantom_run(made_once, phantom_data, cli):
     """The folder of a small network trained from random weights on the phantom."""
-    out = tmp_path_factory.mktemp("run")
-    cli("train", ROOT / "training" / "phantom.yaml", "--data", phantom_data, "--out", out)
-    return out
+    recipe = ROOT / "training" / "phantom.yaml"
+    return made_once("run", lambda out: cli("train", recipe, "--data", phantom_data, "--out", out))
 
 
 @pytest.fixture(scope="session")
-def phantom_models(tmp_path_factory, phantom_run, phantom_data):
+def phantom_models(made_once, phantom_run, phantom_data):
     """That run's checkpoint and its model files, by precision."""
     from robustsurg_deploy.export.model_file import export_model
 
-    folder, models = tmp_path_factory.mktemp("models"), {}
-    for precision in "fp32", "fp16", "int8":
-        models[precision] = folder / f"{precision}.onnx"
-        export_model(
-            phantom_run / "best.safetensors", models[precision], precision, None, phantom_data
-        )
-    return models | {"checkpoint": phantom_run / "best.safetensors"}
+    checkpoint, precisions = phantom_run / "best.safetensors", ("fp32", "fp16", "int8")
+
+    def export_all(folder):
+        for precision in precisions:
+            export_model(checkpoint, folder / f"{precision}.onnx", precision, None, phantom_data)
+
+    folder = made_once("models", export_all)
+    return {each: folder / f"{each}.onnx" for each in precisions} | {"checkpoint": checkpoint}

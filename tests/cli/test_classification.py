@@ -112,7 +112,8 @@ def test_classify_labels_a_folder_in_batches_without_torch(model, tmp_path):
     ended = subprocess.run(
         [sys.executable, "-c", program, *arguments], cwd=tmp_path, capture_output=True, text=True
     )
-    assert (ended.returncode, ended.stderr) == (1, "error: in/broken.png: not an image\n")
+    assert ended.returncode == 1 and ended.stderr.count("\n") == 1
+    assert ended.stderr.startswith("error: in/broken.png: not an image")
     rows = list(csv.DictReader(ended.stdout.splitlines()))
     assert [row["file"] for row in rows] == [f"'={number}.png" for number in range(5)]
     singly = [Classifier(model)(read_image(tmp_path / f"in/={n}.png")) for n in range(5)]

@@ -44,7 +44,7 @@ def test_int8_is_symmetric_as_tensorrt_requires(phantom_models):
 
 
 def test_only_activations_that_cannot_be_negative_become_unsigned(phantom_models):
-    content = with_unsigned_activations(phantom_models["int8"].read_bytes())
+    content = with_unsigned_activations(onnx.load(phantom_models["int8"]))
     graph = onnx.load_from_string(content).graph
     types = {tensor.name: tensor.data_type for tensor in graph.initializer}
     makers = {node.output[0]: node.op_type for node in graph.node}
@@ -110,7 +110,9 @@ def test_weights_that_defeat_the_one_pass_variance_still_export(phantom_models, 
 def test_bad_requests_get_one_line(refusal, phantom_models, tmp_path):
     checkpoint, out = phantom_models["checkpoint"], tmp_path / "model.onnx"
     assert "--calibrate" in refusal("export", "--ckpt", "lite", "-o", out, "--precision", "int8")
-    assert "HEIGHTxWIDTH" in refusal("export", "--ckpt", "lite", "-o", out, "--size", "9999x9999")
+    assert "HEIGHTxWIDTH" in refusal(
+        "export", "--ckpt", "lite", "-o", out, "--size", "9999x9999", status=2
+    )
     assert "is a checkpoint" in refusal("export", "--ckpt", "lite", "-o", checkpoint, "--overwrite")
     assert "not a usable checkpoint" in refusal(
         "export", "--ckpt", phantom_models["fp32"], "-o", out

@@ -128,7 +128,7 @@ def test_a_folder_is_read_in_natural_order_in_any_mode(tmp_path):
     def flat(level, channels):
         return PIL.Image.fromarray(np.full((8, 8, channels), level, np.uint8))
 
-    flat(10, 4).save(tmp_path / "frame_2.png")
+    flat(10, 3).convert("RGBA").save(tmp_path / "frame_2.png")
     flat(20, 3).save(tmp_path / "Frame_10.BMP")
     PIL.Image.fromarray(np.full((8, 8), 30 * 257, np.uint16)).save(tmp_path / "frame_11.png")
     for stray in "notes.txt", "._frame_2.png", "Thumbs.db":

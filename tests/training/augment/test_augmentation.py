@@ -4,7 +4,7 @@ import torch
 from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.training.augment import photometric
 from robustsurg_deploy.training.augment.scenes import SceneAugmenter
-from robustsurg_deploy.training.label_space import LabelSpace
+from robustsurg_deploy.training.label_space import LabelSpace, set_ids
 from robustsurg_deploy.training.recipe import Augmentation
 
 
@@ -29,6 +29,7 @@ def changed_tissue(**settings):
     plain = torch.tensor(colour).view(1, 3, 1, 1).repeat(12, 1, 96, 128)
     augment = SceneAugmenter(Augmentation(scale=(1.5, 1.5), **settings), space, "cpu")
     images, labels, _ = augment(plain, torch.ones(12, 96, 128).long(), (96, 128))
+    labels = set_ids(labels)
     (added,) = set(labels.unique().tolist()) - {0, 1}
     names = {space.class_names[index] for index in space.sets[added]}
     return labels == added, labels == 1, names, (images - plain).abs().amax(dim=1) > 0.02
@@ -47,7 +48,7 @@ def test_discoloured_tissue_may_be_anything_but_an_instrument():
 
 
 def test_instruments_are_not_drawn_for_a_model_without_them():
-    with pytest.raises(InputError, match=r"draw_instruments .* grasper, hook"):
+    with pytest.raises(InputError, match=r"draw_instruments .* the role instrument"):
         SceneAugmenter(Augmentation(draw_instruments=1), LabelSpace(["mucosa", "polyp"]), "cpu")
 
 
