@@ -1,5 +1,6 @@
 """The points in which PyAV 17, 18 and 19 differ."""
 
+import warnings
 from fractions import Fraction
 from typing import Any
 
@@ -9,6 +10,8 @@ Packet = Any  # av.Packet, whose type parameters differ between releases
 
 # Before 19, a tag that is not UTF-8 stops a file from opening unless this is passed.
 _ANY_TAGS = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+# We pass each format's options before the format is known, which from 19 on draws a warning.
+warnings.filterwarnings("ignore", "The (de)?muxer did not use these options")
 
 
 def open_input(target: Any, **options: Any) -> Any:

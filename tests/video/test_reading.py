@@ -1,3 +1,4 @@
+import subprocess
 import zlib
 from fractions import Fraction
 
@@ -19,6 +20,7 @@ from tests.support.clips import (
     quadrants,
     write_clip,
 )
+from tests.support.paths import COMMAND
 
 FORMATS = [
     ("mp4", "libx264"),
@@ -235,3 +237,11 @@ def test_twelve_bits_in_a_tiff_are_scaled_by_the_stated_depth(tmp_path):
     grey = PIL.Image.fromarray(np.full((8, 8), 2056, np.uint16))
     grey.save(tmp_path / "a.tif", tiffinfo={281: 4095})
     assert (frames_of(tmp_path / "a.tif")[0].pixels == 128).all()
+
+
+def test_reading_and_writing_print_no_warning_of_a_librarys(tmp_path):
+    clip, outputs = write_clip(tmp_path / "a.mp4", numbered(2)), ["-o", "b.mkv", "--masks", "m.mkv"]
+    ended = subprocess.run(
+        [*COMMAND, "segment", clip, *outputs], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert ended.returncode == 0 and "Warning" not in ended.stderr

@@ -72,7 +72,11 @@ def timeline_html(
         if info.role != "instrument":
             peak = shares[:, index].max(initial=0)
             outline = area(shares[:, index] / max(peak, 0.02))
-            lanes.append(lane(escape(class_title(info)), f"up to {peak:.0%}", info.colour, outline))
+            lanes.append(
+                lane(
+                    escape(class_title(info)), f"up to {max(peak, 0.01):.0%}", info.colour, outline
+                )
+            )
     frames, strange, _ = timeline.totals()
     lanes.append(lane("unfamiliar", f"{strange} of {frames} frames", AMBER, area(unfamiliar)))
     ticks = "".join(f"<span>{clock(timeline.start + share * span)}</span>" for share in (0, 0.5, 1))
