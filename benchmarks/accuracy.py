@@ -3,7 +3,6 @@
 python -m benchmarks.accuracy DATA MODEL
 """
 
-import itertools
 import json
 import sys
 from collections.abc import Iterable, Iterator
@@ -60,7 +59,7 @@ def measure(data: Path, model: str = "lite") -> Figures:
     views = {
         "robustmis/val": pictures(data / "robustmis/val/images"),
         "hysterectomy clip": pictures(data / "videos/hysterectomy_1080p.mp4", 5),
-        "smoke clip": itertools.chain(*(pictures(p, 5) for p in data.glob("videos/*smoke*.mp4"))),
+        "smoke clip": pictures(data / "videos/smoke_256.avi", 5),
         "sages/val": pictures(data / "sages/val"),
     }
     figures["percent_with_gallbladder"] = {

@@ -12,11 +12,12 @@ from benchmarks.common import (
     yardstick,
 )
 from robustsurg_deploy import Segmenter
+from robustsurg_deploy.bench.timing import interleave, percentiles
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.evaluation.scoring import score, summarise
 from robustsurg_deploy.export.model_file import export_model
 
-OTHER_SIZES = [(128, 160), (160, 224), (192, 256), (224, 320), (256, 352)]
+OTHER_SIZES = [(160, 224)]
 
 
 def measure(data: Path) -> Figures:
@@ -29,9 +30,16 @@ def measure(data: Path) -> Figures:
     frames = validation_frames(data)
     contenders = {name: on_frames(model, frames) for name, model in models.items()}
     contenders["plain"] = on_frames(plain_pytorch("lite"), frames)
-    times = medians_ms({"yardstick": yardstick()} | contenders, 120)
+    times = medians_ms({"yardstick": yardstick()} | contenders, 80)
+    paced = percentiles(interleave({"openvino": contenders["openvino"]}, 250, pace=25)["openvino"])
+    flat_out = percentiles(interleave({"openvino": contenders["openvino"]}, 500)["openvino"])
     validation = open_dataset(data / "cholecseg8k").subset("val")
-    return {"yardstick_ms": times["yardstick"], "plain_pytorch_ms": times["plain"]} | {
+    return {
+        "yardstick_ms": times["yardstick"],
+        "plain_pytorch_ms": times["plain"],
+        "paced_ms": paced,
+        "flat_out_ms": flat_out,
+    } | {
         name: {
             "p50_ms": times[name],
             "yardsticks": round(times[name] / times["yardstick"], 3),

@@ -1,5 +1,6 @@
 """A drawn operation with known masks, for demos and tests. It says nothing about accuracy."""
 
+import functools
 from collections.abc import Generator
 from pathlib import Path
 
@@ -26,55 +27,60 @@ SECONDS = 8
 SCENE = 720  # the side of the drawn anatomy, which the scope drifts over
 
 
+@functools.lru_cache(maxsize=8)
+def _draw_anatomy(seed: int) -> tuple[float, Image, Mask]:
+    """Where in their cycle the motions start, the scene, and its labels."""
+    random = np.random.default_rng(seed)
+    phase = random.uniform(0, 6)
+
+    def noise(cells: int) -> Array:
+        coarse = random.normal(size=(cells, cells)).astype(np.float32)
+        return cv2.resize(coarse, (SCENE, SCENE), interpolation=cv2.INTER_CUBIC)
+
+    y, x = np.indices((SCENE, SCENE), np.float32) / SCENE
+    y, x = y + 0.012 * noise(7), x + 0.012 * noise(7)
+    along, across = (y - 0.47) - 0.45 * (x - 0.5), (x - 0.5) + 0.25 * (y - 0.47)
+    gallbladder = (along / 0.2) ** 2 + ((across - 0.03) / (0.105 - 0.16 * along)) ** 2 < 1
+    fat = y > 0.64 - 0.1 * x + 0.008 * noise(24)
+    organs = [  # region, colour, coarse and fine mottling, vessels, sheen
+        ("abdominal_wall", y > -1, (170, 112, 104), 0.05, 0.03, 0.35, 0),
+        (
+            "liver",
+            y > 0.33 - 0.5 * (x - 0.3) + 0.9 * (x - 0.55) ** 2,
+            (112, 48, 58),
+            0.05,
+            0.02,
+            0,
+            1,
+        ),
+        ("gallbladder", gallbladder, (180, 160, 130), 0.04, 0.02, 0.5, 1),
+        ("fat", fat, (235, 165, 72), 0.05, 0.05, 0.45, 2),
+    ]
+    scene, labels = np.zeros((SCENE, SCENE, 3), np.float32), np.zeros((SCENE, SCENE), np.uint8)
+    for name, region, colour, coarse, fine, vessels, sheen in organs:
+        depth = cv2.GaussianBlur(region.astype(np.float32), (0, 0), 16)
+        scene *= 1 - 0.8 * depth[..., None]  # the shadow it casts
+        shade = (0.2 + 0.8 * depth) * (1 + coarse * noise(12) + fine * noise(60))
+        vessel = vessels * np.exp(-((noise(16) + 0.2 * noise(70)) ** 2) / 0.004)
+        vessel *= (0.5 + 0.5 * noise(9)).clip(0, 1)
+        glint = sheen * 300 * (noise(190) + noise(8) - 3.6).clip(0)
+        tissue = shade[..., None] * colour * (1 - vessel[..., None] * (0.3, 1, 0.8))
+        scene[region] = (tissue + glint[..., None])[region]
+        labels[region] = CLASSES.index(name)
+    return phase, cv2.GaussianBlur(scene, (0, 0), 0.9).clip(0, 255).astype(np.uint8), labels
+
+
 class Phantom:
     """The anatomy is drawn once from the seed; each frame adds camera motion and instruments."""
 
     def __init__(self, seed: int = 0, size: Size = SIZE) -> None:
-        self._random, self._size = np.random.default_rng(seed), size
-        self._phase = self._random.uniform(0, 6)
-        self._scene, self._labels = self._draw_anatomy()
+        self._size = size
+        self._phase, self._scene, self._labels = _draw_anatomy(seed)
         rows, columns = np.indices(size, np.float32)
         radius = np.hypot(rows - size[0] / 2, columns - size[1] / 2) / (0.68 * size[0])
         self._inside = (radius < 1).astype(np.uint8)
         light = (1.05 - 0.5 * radius**2) * np.clip((1 - radius) * 80, 0, 1)
         self._light = cv2.merge([(240 * light.clip(0, 1.05)).astype(np.uint8)] * 3)
-
-    def _noise(self, cells: int) -> Array:
-        coarse = self._random.normal(size=(cells, cells)).astype(np.float32)
-        return cv2.resize(coarse, (SCENE, SCENE), interpolation=cv2.INTER_CUBIC)
-
-    def _draw_anatomy(self) -> tuple[Image, Mask]:
-        y, x = np.indices((SCENE, SCENE), np.float32) / SCENE
-        y, x = y + 0.012 * self._noise(7), x + 0.012 * self._noise(7)
-        along, across = (y - 0.47) - 0.45 * (x - 0.5), (x - 0.5) + 0.25 * (y - 0.47)
-        gallbladder = (along / 0.2) ** 2 + ((across - 0.03) / (0.105 - 0.16 * along)) ** 2 < 1
-        fat = y > 0.64 - 0.1 * x + 0.008 * self._noise(24)
-        organs = [  # region, colour, coarse and fine mottling, vessels, sheen
-            ("abdominal_wall", y > -1, (170, 112, 104), 0.05, 0.03, 0.35, 0),
-            (
-                "liver",
-                y > 0.33 - 0.5 * (x - 0.3) + 0.9 * (x - 0.55) ** 2,
-                (112, 48, 58),
-                0.05,
-                0.02,
-                0,
-                1,
-            ),
-            ("gallbladder", gallbladder, (180, 160, 130), 0.04, 0.02, 0.5, 1),
-            ("fat", fat, (235, 165, 72), 0.05, 0.05, 0.45, 2),
-        ]
-        scene, labels = np.zeros((SCENE, SCENE, 3), np.float32), np.zeros((SCENE, SCENE), np.uint8)
-        for name, region, colour, coarse, fine, vessels, sheen in organs:
-            depth = cv2.GaussianBlur(region.astype(np.float32), (0, 0), 16)
-            scene *= 1 - 0.8 * depth[..., None]  # the shadow it casts
-            shade = (0.2 + 0.8 * depth) * (1 + coarse * self._noise(12) + fine * self._noise(60))
-            vessel = vessels * np.exp(-((self._noise(16) + 0.2 * self._noise(70)) ** 2) / 0.004)
-            vessel *= (0.5 + 0.5 * self._noise(9)).clip(0, 1)
-            glint = sheen * 300 * (self._noise(190) + self._noise(8) - 3.6).clip(0)
-            tissue = shade[..., None] * colour * (1 - vessel[..., None] * (0.3, 1, 0.8))
-            scene[region] = (tissue + glint[..., None])[region]
-            labels[region] = CLASSES.index(name)
-        return cv2.GaussianBlur(scene, (0, 0), 0.9).clip(0, 255).astype(np.uint8), labels
 
     def view(self, time: float) -> Array:
         """2x3: where the camera shows each point of the anatomy."""

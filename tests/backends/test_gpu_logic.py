@@ -1,3 +1,4 @@
+import functools
 import gc
 import os
 import runpy
@@ -13,6 +14,7 @@ from robustsurg_deploy import Segmenter
 from robustsurg_deploy.backends import onnxruntime_cpu, torch_cuda
 from robustsurg_deploy.backends.registry import BACKENDS, load_backend
 from robustsurg_deploy.errors import BackendError, InputError
+from robustsurg_deploy.video import phantom
 from robustsurg_deploy.video.phantom import Phantom
 from tests.support import fake_gpu
 from tests.support.clips import write_clip
@@ -121,6 +123,7 @@ def test_export_for_tensorrt_caches_an_engine_or_says_how_to_finish(
 
 
 def test_the_gpu_check_passes_fails_on_the_budget_and_fails_without_a_gpu(gpu, model, monkeypatch):
+    monkeypatch.setattr(phantom, "Phantom", functools.partial(phantom.Phantom, size=(120, 214)))
     check = runpy.run_path(str(ROOT / "export/check_gpu.py"))["check"]
     monkeypatch.delitem(BACKENDS, "onnxruntime")  # the stand-in has taken its place
     assert check(str(model), 1e9, 2) == []

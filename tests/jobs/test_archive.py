@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import os
 import secrets
@@ -67,16 +68,24 @@ def ray_cluster(tmp_path_factory):
                 process.kill()
 
 
+def writer_into(folder, processes):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if any(
+                str(folder) in each.path and ".mp4" in each.path for each in process.open_files()
+            ):
+                return process
+    time.sleep(0.02)
+
+
 def test_a_cluster_finishes_although_a_worker_is_killed(ray_cluster, tmp_path):
     address, head, environment = ray_cluster
     inputs = [write_clip(tmp_path / f"{name}.mp4", numbered(100)) for name in "ab"]
     out = tmp_path / "out"
     command = [*COMMAND, "segment", *inputs, "-o", out, "--masks", out, "--ray", address]
     with subprocess.Popen(command, env=environment) as process:
-        while not list(out.glob("*/000005.png")) and process.poll() is None:
-            time.sleep(0.02)
-        family = head.children(recursive=True)
-        (worker,) = (p for p in family if any(str(out) in file.path for file in p.open_files()))
+        while not (worker := writer_into(out, head.children(recursive=True))):
+            assert process.poll() is None
         worker.kill()
         assert process.wait(timeout=180) == 0
     assert list(statuses(out).values()) == ["done", "done"]

@@ -39,7 +39,8 @@ def test_every_method_and_backbone_trains_exports_and_streams(
     method, backbone, precision, phantom_data, tmp_path
 ):
     recipe = load_recipe(
-        ROOT / f"training/paper/{method}.yaml", [*TINY, f"model.backbone={backbone}"]
+        ROOT / f"training/paper/{method}.yaml",
+        [*TINY, f"model.backbone={backbone}", f"fit_familiarity={backbone == 'lite'}"],
     )
     checkpoint = train(recipe, phantom_data, tmp_path)
     columns = set((tmp_path / "history.csv").read_text().splitlines()[0].split(","))

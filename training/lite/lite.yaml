@@ -32,6 +32,7 @@ loss: {instrument_dice: 1, kinds: 0.4, whitening_warmup_epochs: 1, whitening_fra
 schedule:
   learning_rate: 0.0015
   decay_power: 1
-  epochs: 8
-  steps_per_epoch: 500
+  decay_reach: 0.833333
+  epochs: 5
+  steps_per_epoch: 400
   average_decay: 0.995

@@ -17,11 +17,12 @@ from robustsurg_deploy.vocabulary import UNKNOWN_KIND, kind_by_name
 MAX_GRID = (64, 96)
 MAX_PIECES = 12
 # Areas are in squares of the picture's width.
-MIN_PIECE, MIN_FOLLOWED, MIN_SURE = 0.0005, 0.001, 0.003
+MIN_PIECE, MIN_FOLLOWED, MIN_SURE = 0.0005, 0.001, 0.005
 MIN_SURE_ALONE = 0.01  # for one that neither comes in from the rim nor has a head
-SURE_CONFIDENCE, SURE_HEAT = 0.75, 0.3
+SURE_CONFIDENCE, SURE_HEAT = 0.8, 0.3
 MIN_BELIEF = 0.3  # in its likeliest kind; with less, an instrument is unknown
-TIP_REACH = 0.025  # how far back from its end the cells that place the tip reach
+SAME_HEAD = 0.08  # two parts whose votes for their head are nearer than this are one
+TIP_REACH = 0.035  # how far back from its end the cells that place the tip reach
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ def _separated(piece: Shape, maps: HeadMaps | None) -> list[Shape]:
         return by_shape
     votes = maps.votes[piece.cells, None]
     chosen = np.square(votes - maps.peaks[peaks]).sum(axis=2).argmin(axis=1)
-    return [piece.part(chosen == index) for index in range(len(peaks))]
+    parts = [piece.part(chosen == index) for index in range(len(peaks)) if (chosen == index).any()]
+    return parts if len(parts) > 1 else by_shape
 
 
 def _rejoined(parts: list[Shape], maps: HeadMaps | None) -> list[Shape]:
@@ -136,7 +138,7 @@ def _rejoined(parts: list[Shape], maps: HeadMaps | None) -> list[Shape]:
 
 def _share_a_head(main: Shape, part: Shape, maps: HeadMaps) -> bool:
     heads = [maps.votes[each.cells].mean(axis=0) for each in (main, part)]
-    return math.dist(*heads) < 0.08 and not shapes.enter_apart(main, part)
+    return math.dist(*heads) < SAME_HEAD and not shapes.enter_apart(main, part)
 
 
 def _mean(rows: Array, weights: Array) -> Array:
