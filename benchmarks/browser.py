@@ -35,7 +35,7 @@ def measure(data: Path) -> Figures:
             page = new_page(browser)
             page.goto(url, wait_until="networkidle")
             chosen_at = page.evaluate("performance.now()")
-            page.locator("#rs-video input").set_input_files(clip)
+            page.locator("#rs-video input[type=file]").set_input_files(clip)
             page.locator(".rs-transport output", has_text="frame").wait_for()
             recording = page.evaluate("shown.splice(0)")
             seeks = [page.evaluate(SEEK, int(each)) for each in np.arange(40) * 157 % 375]

@@ -265,7 +265,9 @@ class SegmentationTask:
             self.held_out, self.alignment, logits_of, self.recipe.schedule.batch_size
         )
         self.description = self.description.changed(
-            classes=judged(self._unjudged, confusion, self.alignment)
+            classes=judged(
+                self._unjudged, confusion, self.alignment, self.network.architecture.kinds
+            )
         )
         return confusion
 

@@ -1,6 +1,6 @@
 """Score a network on held-out frames, inside the picture and at its input size."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import torch
@@ -39,14 +39,24 @@ def scores_of(confusion: Array, alignment: Alignment) -> dict[str, float]:
 
 
 def judged(
-    classes: tuple[ClassInfo, ...], confusion: Array, alignment: Alignment
+    classes: tuple[ClassInfo, ...],
+    confusion: Array,
+    alignment: Alignment,
+    kinds: Collection[str] = (),
 ) -> tuple[ClassInfo, ...]:
     """A class that the held-out frames show is validated if it scores well enough there.
 
     The others stay as they are, as do those that the labels cannot tell from one another.
+    Classes named for `kinds` are scored as one, since another output gives instruments their names.
     """
     ious, shared = metrics.class_metrics(confusion)["iou"], alignment.from_model[: len(classes)]
     is_shown = np.append(confusion.sum(axis=1) > 0, False)
+    named = {
+        i for info, i in zip(classes, shared, strict=True) if info.name in kinds and i < len(ious)
+    }
+    if ids := sorted(named):
+        both = confusion[np.ix_(ids, ids)].sum()
+        ious[ids] = 100 * both / max(1, confusion[ids].sum() + confusion[:, ids].sum() - both)
     return tuple(
         info.model_copy(update={"validated": bool(ious[index] >= MIN_VALIDATED_IOU)})
         if is_shown[index] and (shared == index).sum() == 1
