@@ -41,7 +41,7 @@ def measure(data: Path) -> Figures:
             seeks = [page.evaluate(SEEK, int(each)) for each in np.arange(40) * 157 % 375]
             page.get_by_role("tab", name="Live").click()
             press(page, "Start the webcam")
-            wait_for_frames(page, 200)
+            wait_for_frames(page, 100)
             webcam = page.evaluate("shown")
     lags = np.percentile([lag for _, lag in webcam], [50, 95, 100]).round().tolist()
     return {

@@ -15,7 +15,7 @@ from robustsurg_deploy.video.planes import BT709, Planes
 from robustsurg_deploy.video.pyav import Packet
 
 TIME_BASE = Fraction(1, 120000)  # exact for milliseconds and for all the broadcast rates
-# The quickest search with the better entropy coder and filters: as sharp as "superfast" at CRF 21.
+# x264's quickest search, with the entropy coder and the filters of its slower presets.
 X264 = {
     "preset": "ultrafast",
     "crf": "20",
