@@ -110,12 +110,14 @@ class Augmentation(Strict):
     white_balance: Share = 0
     gamma: Weight = 0
     blur: Share = 0.5
+    borrow_colours: Share = 0  # from another frame of the batch
     uneven_light: Share = 0
     smoke: Share = 0
     glare: Share = 0
     noise: Share = 0
     compression: Share = 0
     scope_circle: Share = 0
+    port_wall: Share = 0  # the view from inside a trocar, labelled as background
     mix_frames: Share = 0
     paste_instruments: Share = 0
     recolour_instruments: Share = 0

@@ -99,9 +99,8 @@ def label(
     instrument = beliefs[..., INSTRUMENTS].sum(axis=2) if known is None else known.astype(float)
     mask = tissue_labels(name, beliefs)
     mask[instrument > 1 - SURE_OF_ROLE] = ANY_PELVIC if name in PELVIC_SETS else IGNORE
-    is_hook = beliefs[..., INSTRUMENTS[1]] > beliefs[..., INSTRUMENTS[0]]
-    # The teacher knows one maker's hook, so elsewhere only its graspers count as named.
-    named = np.where(is_hook & (name not in PELVIC_SETS), ANY_INSTRUMENT, INSTRUMENTS[0])
+    # The teacher takes many hooks for graspers, so it names neither where hooks are common.
+    named = INSTRUMENTS[0] if name in PELVIC_SETS else ANY_INSTRUMENT
     mask = np.where(instrument > SURE_OF_ROLE, named, mask).astype(np.uint8)
     if not len(boxes):
         return mask, parts_from_shape(instrument > 0.5, beliefs[..., UNNAMED] > 0.99)

@@ -71,6 +71,21 @@ def style_copy(images: Tensor) -> Tensor:
     return blur(jitter_colour(images, 0.8, 0.3), 1)
 
 
+def borrow_colours(images: Tensor, inside: Tensor, probability: float) -> Tensor:
+    """Move each picture's colours towards another's, so that a camera's look names no organ."""
+    weights = inside / inside.sum(dim=(2, 3), keepdim=True).clamp(min=1)
+
+    def average(values: Tensor) -> Tensor:
+        return (values * weights).sum(dim=(2, 3), keepdim=True)
+
+    mean = average(images)
+    spread = average((images - mean).square()).sqrt() + 0.01
+    gain = (spread.roll(3, dims=0) / spread).clamp(0.5, 2)
+    borrowed = ((images - mean) * gain + mean.roll(3, dims=0)).clamp(0, 1)
+    strength = chance(images, probability) * uniform(images, 0.5, 1)
+    return torch.lerp(images, borrowed, strength * inside)
+
+
 def _light_unevenly(images: Tensor) -> Tensor:
     falloff = uniform(images, 0, 0.7) * distance_from(images, 0.6) ** 2
     return images * (1.2 * (smooth_field(images, 3) - 0.4) - falloff).exp()
@@ -102,6 +117,8 @@ def _sometimes(
 
 def change_appearance(images: Tensor, inside: Tensor, settings: Augmentation) -> Tensor:
     """`inside` is Bx1xHxW, False on the black border, which smoke and glare do not reach."""
+    if settings.borrow_colours:
+        images = borrow_colours(images, inside, settings.borrow_colours)
     images = _sometimes(settings.uneven_light, _light_unevenly, images)
     if settings.white_balance:
         images = images * uniform(images, -settings.white_balance, settings.white_balance, 3).exp()

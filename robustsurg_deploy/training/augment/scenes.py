@@ -61,6 +61,8 @@ class SceneAugmenter:
             images, labels = _paste(images, labels, region, shift=1)
         if settings.draw_instruments:
             _change_some(images, labels, settings.draw_instruments, self._draw)
+        if settings.port_wall:
+            _change_some(images, labels, settings.port_wall, self._retreat)
         if settings.scope_circle:
             reach = distance_from(images, 0.1, uniform(images, 0.55, 1))
             outside = (reach > uniform(images, 0.9, 1.2)) & chance(images, settings.scope_circle)
@@ -94,6 +96,21 @@ class SceneAugmenter:
         part = parts.pack(parts.MAX_INSTRUMENTS, -1, is_head.long())
         drawn = self.any_instrument + (part << PART_SHIFT)
         return torch.lerp(images, colours, opacity), torch.where(opacity > 0.5, drawn, labels)
+
+    def _retreat(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Pull the scope back into its port, whose wall is smooth and pale but no instrument."""
+        beyond = distance_from(images, 0.9, 0.7) - uniform(images, 0.1, 1.1)
+        opacity = (beyond / uniform(images, 0.03, 0.4) + 0.5).clamp(0, 1)
+        rings = (beyond * uniform(images, 3, 40)).sin() * uniform(images, 0, 0.4) ** 2
+        mottle = (smooth_field(images, 14) - 0.5) * smooth_field(images, 4) * uniform(images, 0, 1)
+        level = uniform(images, 0.2, 1.1) + 0.5 * (smooth_field(images, 3) - 0.5) + rings + mottle
+        mirrored = images.mean(dim=(2, 3), keepdim=True)
+        tint = (mirrored / grey(mirrored).clamp(min=DARK)) ** uniform(images, 0, 0.7)
+        wall = (level * tint * uniform(images, 0.92, 1.08, 3)).clamp(0, 1)
+        return (
+            torch.lerp(images, wall, opacity),
+            labels.masked_fill(opacity > 0.5, self.border_label),
+        )
 
     def _move(self, images: Tensor, labels: Tensor, size: Size) -> tuple[Tensor, Tensor]:
         """Zoom, stretch, rotate, flip and shift in one resampling."""

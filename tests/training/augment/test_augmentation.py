@@ -47,6 +47,28 @@ def test_discoloured_tissue_may_be_anything_but_an_instrument():
     assert names == {"background", "liver", "fat"} and changed[strange].float().mean() > 0.9
 
 
+def test_a_ports_wall_is_background_and_leaves_the_view_through_it_alone():
+    torch.manual_seed(0)
+    plain = torch.tensor([0.6, 0.2, 0.1]).view(1, 3, 1, 1).repeat(12, 1, 96, 128)
+    settings = Augmentation(scale=(1.5, 1.5), port_wall=1)
+    augment = SceneAugmenter(settings, LabelSpace(["background", "liver"]), "cpu")
+    images, labels, _ = augment(plain, torch.ones(12, 96, 128).long(), (96, 128))
+    changed = ((images - plain).abs().amax(dim=1) > 0.02).float()
+    assert changed[labels == 0].mean() > 0.99 and changed[labels == 1].mean() < 0.4
+
+
+def test_borrowed_colours_move_towards_another_frames_and_spare_the_border():
+    torch.manual_seed(0)
+    colours = torch.tensor([[0.6, 0.2, 0.1], [0.3, 0.4, 0.5]]).view(2, 3, 1, 1)
+    inside = (torch.arange(28) > 5).expand(2, 1, 20, 28)
+    images = (colours + 0.02 * torch.randn(2, 3, 20, 28)) * inside
+    borrowed = photometric.borrow_colours(images, inside, 1)
+    moved = (borrowed[..., 6:].mean(dim=(2, 3), keepdim=True) - colours) / (
+        colours.flip(0) - colours
+    )
+    assert 0.45 < moved.min() <= moved.max() < 1.05 and not borrowed[..., :6].any()
+
+
 def test_instruments_are_not_drawn_for_a_model_without_them():
     with pytest.raises(InputError, match=r"draw_instruments .* the role instrument"):
         SceneAugmenter(Augmentation(draw_instruments=1), LabelSpace(["mucosa", "polyp"]), "cpu")
