@@ -22,6 +22,7 @@ from robustsurg_deploy.training.label_space import PART_SHIFT, LabelSpace, set_i
 from robustsurg_deploy.training.recipe import Augmentation
 
 DARK = 0.1
+BLANK_SHARE = 0.25  # of the views from inside a port: one flat colour, as when a signal is lost
 Change = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
@@ -107,6 +108,10 @@ class SceneAugmenter:
         mirrored = images.mean(dim=(2, 3), keepdim=True)
         tint = (mirrored / grey(mirrored).clamp(min=DARK)) ** uniform(images, 0, 0.7)
         wall = (level * tint * uniform(images, 0.92, 1.08, 3)).clamp(0, 1)
+        is_blank = chance(images, BLANK_SHARE)
+        colour = torch.where(chance(images, 0.7), uniform(images, 0, 1), uniform(images, 0, 1, 3))
+        wall = torch.where(is_blank, (1.3 * colour**2 - 0.1).clamp(0, 1), wall)
+        opacity = opacity.masked_fill(is_blank, 1)
         return (
             torch.lerp(images, wall, opacity),
             labels.masked_fill(opacity > 0.5, self.border_label),
