@@ -11,10 +11,9 @@ import json
 import random
 import shutil
 import sys
+import tempfile
 import time
 from pathlib import Path
-
-import torch
 
 from benchmarks.common import Figures
 from robustsurg_deploy import Segmenter
@@ -42,31 +41,32 @@ def scores(model: Path, data: Path) -> Figures:
     }
 
 
-def picked(images: Path, model: Path, out: Path) -> list[Path]:
-    if not out.exists():
-        prepare_for_labelling([str(images)], FRAMES, "coco", out, Segmenter(model))
-    paths = find_files(images, IMAGE_SUFFIXES)
-    with (out / "frames.csv").open() as file:
-        return [paths[int(row["index"])] for row in csv.DictReader(file)]
+def picked(images: Path, model: Path) -> list[Path]:
+    with tempfile.TemporaryDirectory() as out:
+        rows = prepare_for_labelling([str(images)], FRAMES, "coco", Path(out), Segmenter(model))
+        paths = {tag: find_files(folder, IMAGE_SUFFIXES) for folder, tag, _ in rows}
+        with Path(out, "frames.csv").open() as file:
+            return [paths[row["recording"]][int(row["index"])] for row in csv.DictReader(file)]
 
 
 def tune_on(samples: list[Sample], data: Path, start: Path, seed: int, out: Path) -> Figures:
     for sample in samples:
         for folder, file in ("images", sample.image), ("masks", sample.mask):
-            (out / "robustmis" / folder).mkdir(parents=True, exist_ok=True)
-            shutil.copy(str(file), out / "robustmis" / folder)
+            video = out / "robustmis" / folder / sample.image.parent.name
+            video.mkdir(parents=True, exist_ok=True)
+            shutil.copy(str(file), video)
     recipe = finetuning_recipe([f"start_from={start}", f"seed={seed}", "data.classes=robustmis"])
-    began = time.perf_counter()
+    began = time.process_time()
     model = finetune(recipe, out / "robustmis", out / "run")
-    minutes = round((time.perf_counter() - began) / 60, 1)
-    return scores(model, data) | {"minutes": minutes, "threads": torch.get_num_threads()}
+    core_minutes = round((time.process_time() - began) / 60, 1)
+    return scores(model, data) | {"core_minutes": core_minutes}
 
 
 def main(data: Path, start: Path, runs: Path) -> None:
     if not (before := runs / "start.onnx").exists():
         export_model(start, before, "int8", calibrate=data / "cholecseg8k")
-    pool = {each.image: each for each in open_dataset(data / "robustmis/train").samples}
-    chosen = picked(data / "robustmis/train/images", before, runs / "picked")
+    pool = {each.image.resolve(): each for each in open_dataset(data / "robustmis/train").samples}
+    chosen = picked(data / "robustmis/train/images", before)
     figures: Figures = {
         "cpu": cpu_name(),
         "before": scores(before, data),

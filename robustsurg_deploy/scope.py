@@ -225,7 +225,7 @@ def _lit_span(lit: Array, lines: Image, probes: Probes) -> tuple[int, int]:
     """The first and last lit line: roughly from the probes' columns, then to the pixel."""
     counts = lit.sum(axis=0)
     length, count, least = len(lines), len(counts), MIN_LIT_SHARE * counts.max()
-    columns = np.flatnonzero(counts > least)
+    columns: list[int] = np.flatnonzero(counts > least).tolist()
     if len(columns) < MIN_SIDE_SHARE * count:
         return 0, length
     across = (np.arange(len(lit)) * 2 + 1) * lines.shape[1] // (2 * len(lit))
@@ -238,7 +238,7 @@ def _lit_span(lit: Array, lines: Image, probes: Probes) -> tuple[int, int]:
         dark = np.flatnonzero(is_lit.sum(axis=1) <= min(least, is_lit.shape[1] / 2))
         return int(dark[-1]) + 1 if len(dark) else cell * (0 < column < count - 1)
 
-    start = max(0, int(columns[0]) - 1) * length // count
-    stop = min(count, int(columns[-1]) + 2) * length // count
+    start = max(0, columns[0] - 1) * length // count
+    stop = min(count, columns[-1] + 2) * length // count
     start += dark_lines(lines[start:], columns[0])
     return start, stop - dark_lines(lines[start:stop][::-1], columns[-1])

@@ -14,7 +14,7 @@ def result_record(result: Result, classes: Sequence[str]) -> dict[str, Any]:
         "time": round(result.time, 4),
         "height": result.source.size[0],
         "width": result.source.size[1],
-        "box": [int(side) for side in result.box],
+        "box": list(result.box),
         "familiar": result.familiar,
         "confidence": round(confidence, 4),
         "areas": dict(zip(classes, shares.round(4).tolist(), strict=True)),

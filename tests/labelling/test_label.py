@@ -68,6 +68,16 @@ def test_good_frames_are_written_and_read_back_as_the_model_drew_them(
             assert document.annToMask(each).sum() == pytest.approx(each["area"], rel=0.1, abs=20)
 
 
+def test_each_folder_of_frames_inside_a_folder_is_a_recording(cli, tmp_path):
+    for seed in 1, 2:
+        (folder := tmp_path / "frames" / f"case{seed}").mkdir(parents=True)
+        for n in range(3):
+            cv2.imwrite(folder / f"{n}.png", Phantom(seed, SIZE).draw(n)[0][..., ::-1])
+    cli("label", tmp_path / "frames", "--frames", 2, "-o", tmp_path / "out")
+    rows = csv.DictReader((tmp_path / "out/frames.csv").read_text().splitlines())
+    assert len({row["recording"] for row in rows}) == 2
+
+
 def test_a_folder_with_work_in_it_and_blank_recordings_are_refused(refusal, recordings, tmp_path):
     black = write_clip(tmp_path / "black.mp4", [np.zeros((*SIZE, 3), np.uint8)] * 3)
     assert "may hold corrections" in refusal("label", recordings[0], "-o", tmp_path)
