@@ -15,6 +15,9 @@ from tests.support.paths import COMMAND
 ROUNDS, LOOPS = 3, 3
 FFMPEG = ["ffmpeg", "-nostdin", "-v", "error", "-y"]
 X264 = ["-an", "-c:v", "libx264", "-preset", "superfast", "-crf", "21", "-bf", "0", "-g", "50"]
+# Frames are paired by number, since rounded timestamps would pair some with their neighbours.
+BY_NUMBER = "trim=end_frame=125,settb=1,setpts=N"
+COMPARISON = f"[0]{BY_NUMBER}[ours];[1]{BY_NUMBER},split[a][b];[ours][a]ssim[both];[both][b]psnr"
 UNPAINTED = ["--opacity", "0", "--no-outlines", "--no-legend", "--no-tips"]
 
 
@@ -25,7 +28,7 @@ def seconds_of(*command: object) -> float:
 
 
 def quality(video: Path, source: Path) -> Figures:
-    command = ["ffmpeg", "-i", video, "-i", source, "-t", 5, "-lavfi", "ssim;[0][1]psnr"]
+    command = ["ffmpeg", "-i", video, "-i", source, "-lavfi", COMPARISON]
     log = subprocess.run([*map(str, command), "-f", "null", "-"], capture_output=True).stderr
     psnr, ssim = (float(re.findall(key + rb":([\d.]+)", log)[-1]) for key in (b"average", b"All"))
     return {"psnr": round(psnr, 2), "ssim": round(ssim, 4), "mb": round(video.stat().st_size / 1e6)}
