@@ -43,6 +43,7 @@ COLUMNS: dict[str, list[tuple[str, str, str | None, str | None]]] = {
         ("endoscapes gallbladder", "endoscapes/val", None, "gallbladder"),
         ("endoscapes tool", "endoscapes/val", None, "tool"),
         ("endovis instrument", "endovis15", None, "instrument"),
+        ("robustmis instrument", "robustmis/val", None, "instrument"),
     ],
     "polyp/kvasir": [
         ("kvasir val", "polyp/kvasir", "val", "polyp"),

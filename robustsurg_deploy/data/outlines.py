@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -18,15 +19,17 @@ def to_run_lengths(mask: Mask) -> dict[int, dict[str, Any]]:
     """For each value in the mask, where it is. One pass over the pixels serves them all."""
     flat, size = cv2.transpose(mask).ravel(), list(mask.shape)
     edges = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
-    values, encoded = flat[edges[:-1]], {}
-    for value in np.unique(values).tolist():
-        runs = np.flatnonzero(values == value)
-        counts = np.diff(
-            edges[np.stack([runs, runs + 1], axis=1).ravel()], prepend=0, append=flat.size
-        )
-        packed = coco.frPyObjects(
-            {"size": size, "counts": np.trim_zeros(counts, "b").tolist()}, *size
-        )
+    order = np.argsort(flat[edges[:-1]], kind="stable")  # each value's runs, together and in turn
+    values, firsts = np.unique(flat[edges[order]], return_index=True)
+    bounds = np.stack([edges[order], edges[order + 1]], axis=1).ravel()
+    lengths, encoded = np.diff(bounds).tolist(), {}
+    for value, (first, last) in zip(
+        values.tolist(), pairwise([*2 * firsts, len(bounds)]), strict=True
+    ):
+        counts = [int(bounds[first]), *lengths[first : last - 1]]
+        if rest := flat.size - int(bounds[last - 1]):
+            counts.append(rest)
+        packed = coco.frPyObjects({"size": size, "counts": counts}, *size)
         encoded[value] = {"size": size, "counts": packed["counts"].decode()}
     return encoded
 

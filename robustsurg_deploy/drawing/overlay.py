@@ -126,7 +126,7 @@ class Overlay:
             own_slots = np.zeros(256, np.uint8)
             for slot, each in enumerate(instruments, start=256 - len(instruments)):
                 own_slots[each.number], colours[slot] = slot, kind_colour(each.name)
-            slots = cv2.max(slots, cv2.LUT(instruments[0].layout.share_out(mask), own_slots))
+            slots = cv2.max(slots, instruments[0].layout.share_out(mask, own_slots))
         return slots, colours
 
 

@@ -49,7 +49,7 @@ class Smoother:
         cells = logits.shape[:0:-1]
         difference = cv2.absdiff(small, _moved(past_small, flow))
         difference = cv2.resize(difference, cells, interpolation=cv2.INTER_AREA) @ CHANNEL_MEAN
-        if np.median(difference) > CUT_LEVELS:
+        if 2 * np.count_nonzero(difference > CUT_LEVELS) > difference.size:
             return logits
         match = np.exp(-((difference / MATCH_LEVELS) ** 2))
         flow = cv2.resize(flow, cells, interpolation=cv2.INTER_AREA)

@@ -57,6 +57,12 @@ def upsample_argmax(logits: Array, size: Size) -> Mask:
     return cv2.resize(fine, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
+def enlarged(cells: Mask, size: Size) -> Mask:
+    """By nearest neighbour. Copying whole rows is several times quicker than resizing them."""
+    wide = cv2.resize(cells, (size[1], len(cells)), interpolation=cv2.INTER_NEAREST_EXACT)
+    return wide[(2 * np.arange(size[0]) + 1) * len(cells) // (2 * size[0])]
+
+
 def place_in_frame(picture: Array, box: Box, size: Size, fill: float = 0) -> Array:
     if box.size == size:
         return picture

@@ -103,14 +103,16 @@ class Panel {
   }
 
   async draw(canvas, { status, body }, signal) {
-    const picture = await createImageBitmap(body);
-    signal?.throwIfAborted();
-    const width = Math.round(picture.width * (status.pixel_aspect ?? 1));
-    if (canvas.width !== width || canvas.height !== picture.height) {
-      Object.assign(canvas, { width, height: picture.height });
+    let picture = await createImageBitmap(body);
+    const resizeWidth = Math.round(picture.width * (status.pixel_aspect ?? 1));
+    if (resizeWidth !== picture.width) {
+      picture = await createImageBitmap(picture, { resizeWidth, resizeHeight: picture.height });
     }
-    canvas.getContext("2d", { alpha: false }).drawImage(picture, 0, 0, width, picture.height);
-    picture.close();
+    signal?.throwIfAborted();
+    if (canvas.width !== picture.width || canvas.height !== picture.height) {
+      Object.assign(canvas, { width: picture.width, height: picture.height });
+    }
+    canvas.getContext("bitmaprenderer").transferFromImageBitmap(picture);
   }
 
   showMeters({ familiar }, fps, latency) {

@@ -38,7 +38,8 @@ const video = new (class extends Panel {
       if (answer.code !== 200) continue;
       await this.showMoving(answer, signal);
       after = answer.status.count;
-      this.find(".rs-stage").style.setProperty("--done", after / answer.status.total || 0);
+      const done = after / answer.status.total || 0; // rounded, since each change costs a layout
+      this.find(".rs-stage").style.setProperty("--done", done.toFixed(2));
     }
     signal.throwIfAborted();
     this.enter(now.state, now.message);

@@ -1,5 +1,6 @@
 """How much of the scope's picture each class covers."""
 
+import cv2
 import numpy as np
 
 from robustsurg_deploy.arrays import Array
@@ -16,16 +17,13 @@ def shares_and_confidence(result: Result) -> tuple[Array, float]:
     black. So the share of class 0 is that of tissue with no name, and holds no border.
     """
     picture = result.box.scaled(1 / result.source.reduction).crop(result.source.preview)
-    step = max(1, len(picture) // SAMPLE_ROWS)
-    pixels = picture[::step, ::step]
+    step = max(1, min(len(picture) // SAMPLE_ROWS, picture.shape[1]))
+    pixels = cv2.resize(picture, None, None, 1 / step, 1 / step, cv2.INTER_NEAREST)
     mask = result.mask_inside(pixels.shape[:2])
-    inside = mask != 0
-    inside[~inside] = pixels[~inside].max(axis=1) > MAX_BLACK_LEVEL + ABOVE_BLACK
-    inside &= result.scope.cleared(np.ones(mask.shape, np.uint8)) > 0
-    rows, columns = (
-        np.arange(fine) * coarse // fine
-        for fine, coarse in zip(mask.shape, result.logits.shape[1:], strict=True)
+    is_black = cv2.inRange(pixels, np.zeros(3), np.full(3, MAX_BLACK_LEVEL + ABOVE_BLACK, float))
+    inside = result.scope.cleared(mask | cv2.bitwise_not(is_black))
+    counts = cv2.calcHist([mask], [0], inside, [256], [0, 256]).ravel().astype(int)
+    confidence = cv2.resize(
+        result.coarse_confidence, mask.shape[::-1], None, 0, 0, cv2.INTER_NEAREST
     )
-    count = max(1, int(inside.sum()))
-    confidence = result.coarse_confidence[np.ix_(rows, columns)][inside].sum() / count
-    return np.bincount(mask[inside], minlength=len(result.logits)) / count, float(confidence)
+    return counts[: len(result.logits)] / max(1, counts.sum()), cv2.mean(confidence, inside)[0]

@@ -1,13 +1,13 @@
 """One instrument in one frame."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 
 import cv2
 import numpy as np
 
 from robustsurg_deploy.arrays import Array, Mask, Size
-from robustsurg_deploy.runtime.upsampling import FineMask, place_in_frame, upsample_argmax
+from robustsurg_deploy.runtime.upsampling import FineMask, enlarged, place_in_frame, upsample_argmax
 from robustsurg_deploy.scope import Box
 
 Point = tuple[float, float]  # x, y
@@ -21,19 +21,19 @@ class Layout:
         """`owners` is a coarse grid over the box: each instrument's number from 1, or 0."""
         self.owners, self.mask, self.class_ids = owners, mask, class_ids
 
-    def share_out(self, inside: Mask) -> Mask:
-        """For a mask of the box at any size: the number of each pixel's instrument, or 0."""
-        is_instrument = np.zeros(256, np.uint8)
-        is_instrument[self.class_ids] = 255
+    def share_out(self, inside: Mask, values: Mask | None = None) -> Mask:
+        """For a mask of the box at any size: the number of each pixel's instrument, or 0.
+
+        `values` is a table of what to give in place of each number.
+        """
         size: Size = inside.shape[:2]
         grown = cv2.dilate(self.owners, NEIGHBOURS)
         spread = np.where(self.owners > 0, self.owners, grown)
         if (grown != spread).any():  # two touch, and their border should not show the grid
             planes = spread == np.arange(grown.max() + 1)[:, None, None]
-            fine = upsample_argmax(planes.astype(np.float32), size)
-        else:
-            fine = cv2.resize(spread, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        return cv2.bitwise_and(fine, cv2.LUT(inside, is_instrument))
+            spread = upsample_argmax(planes.astype(np.float32), size)
+        fine = enlarged(spread if values is None else cv2.LUT(spread, values), size)
+        return fine * reduce(np.logical_or, (inside == each for each in self.class_ids))
 
     @cached_property
     def numbers(self) -> Mask:
