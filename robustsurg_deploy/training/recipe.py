@@ -117,7 +117,8 @@ class Augmentation(Strict):
     noise: Share = 0
     compression: Share = 0
     scope_circle: Share = 0
-    port_wall: Share = 0  # a blank view, or one from inside a trocar, labelled as background
+    port_wall: Share = 0  # the view from inside a trocar, whose wall counts as an instrument
+    blank: Share = 0  # one flat colour, as when a signal is lost
     mix_frames: Share = 0
     paste_instruments: Share = 0
     recolour_instruments: Share = 0

@@ -12,10 +12,11 @@ augmentation:
   scale: [0.85, 1.8]
   jitter: 0.4
   borrow_colours: 0.35
-  port_wall: 0.025
+  port_wall: 0.012
+  blank: 0.005
 schedule:
   learning_rate: 0.0012
   decay_reach: 1
-  epochs: 15
+  epochs: 11
   steps_per_epoch: 500
   average_decay: 0.997

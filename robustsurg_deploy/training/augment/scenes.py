@@ -22,7 +22,6 @@ from robustsurg_deploy.training.label_space import PART_SHIFT, LabelSpace, set_i
 from robustsurg_deploy.training.recipe import Augmentation
 
 DARK = 0.1
-BLANK_SHARE = 0.25  # of the views from inside a port: one flat colour, as when a signal is lost
 Change = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
@@ -30,11 +29,11 @@ class SceneAugmenter:
     def __init__(self, settings: Augmentation, labels: LabelSpace, device: torch.device) -> None:
         self.settings = settings
         self.border_label, is_other_class = labels.background, ~labels.with_role("instrument")
-        if settings.draw_instruments or settings.discolour_tissue:
+        if settings.draw_instruments or settings.discolour_tissue or settings.port_wall:
             if is_other_class.all() or not is_other_class.any():
                 raise InputError(
-                    "augmentation.draw_instruments and discolour_tissue need a tissue class and "
-                    "one with the role instrument; set both to 0"
+                    "augmentation.draw_instruments, discolour_tissue and port_wall need a tissue "
+                    "class and one with the role instrument; set them to 0"
                 )
             self.any_instrument, self.any_tissue = (
                 labels.label_for(frozenset(group.nonzero()[:, 0].tolist()))
@@ -64,6 +63,8 @@ class SceneAugmenter:
             _change_some(images, labels, settings.draw_instruments, self._draw)
         if settings.port_wall:
             _change_some(images, labels, settings.port_wall, self._retreat)
+        if settings.blank:
+            _change_some(images, labels, settings.blank, self._blank)
         if settings.scope_circle:
             reach = distance_from(images, 0.1, uniform(images, 0.55, 1))
             outside = (reach > uniform(images, 0.9, 1.2)) & chance(images, settings.scope_circle)
@@ -99,23 +100,24 @@ class SceneAugmenter:
         return torch.lerp(images, colours, opacity), torch.where(opacity > 0.5, drawn, labels)
 
     def _retreat(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """Pull the scope back into its port, whose wall is smooth and pale but no instrument."""
-        beyond = distance_from(images, 0.9, 0.7) - uniform(images, 0.1, 1.1)
-        opacity = (beyond / uniform(images, 0.03, 0.4) + 0.5).clamp(0, 1)
+        """Pull the scope back into its trocar, which ROBUST-MIS counts as an instrument."""
+        beyond = distance_from(images, 0.9, 0.7) - uniform(images, 0.3, 1.2)
+        opacity = (beyond / uniform(images, 0.02, 0.15) + 0.5).clamp(0, 1)
         rings = (beyond * uniform(images, 3, 40)).sin() * uniform(images, 0, 0.4) ** 2
         mottle = (smooth_field(images, 14) - 0.5) * smooth_field(images, 4) * uniform(images, 0, 1)
-        level = uniform(images, 0.2, 1.1) + 0.5 * (smooth_field(images, 3) - 0.5) + rings + mottle
+        level = uniform(images, 0.35, 1.2) + 0.5 * (smooth_field(images, 3) - 0.5) + rings + mottle
         mirrored = images.mean(dim=(2, 3), keepdim=True)
-        tint = (mirrored / grey(mirrored).clamp(min=DARK)) ** uniform(images, 0, 0.7)
-        wall = (level * tint * uniform(images, 0.92, 1.08, 3)).clamp(0, 1)
-        is_blank = chance(images, BLANK_SHARE)
-        colour = torch.where(chance(images, 0.7), uniform(images, 0, 1), uniform(images, 0, 1, 3))
-        wall = torch.where(is_blank, (1.3 * colour**2 - 0.1).clamp(0, 1), wall)
-        opacity = opacity.masked_fill(is_blank, 1)
+        tint = (mirrored / grey(mirrored).clamp(min=DARK)) ** (uniform(images, 0, 0.8) ** 2)
+        wall = (level * tint * uniform(images, 0.95, 1.05, 3)).clamp(0, 1)
         return (
             torch.lerp(images, wall, opacity),
-            labels.masked_fill(opacity > 0.5, self.border_label),
+            labels.masked_fill(opacity > 0.5, self.any_instrument),
         )
+
+    def _blank(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        colour = torch.where(chance(images, 0.7), uniform(images, 0, 1), uniform(images, 0, 1, 3))
+        flat = (1.3 * colour**2 - 0.1).clamp(0, 1).expand_as(images)
+        return flat, torch.full_like(labels, self.border_label)
 
     def _move(self, images: Tensor, labels: Tensor, size: Size) -> tuple[Tensor, Tensor]:
         """Zoom, stretch, rotate, flip and shift in one resampling."""

@@ -47,14 +47,16 @@ def test_discoloured_tissue_may_be_anything_but_an_instrument():
     assert names == {"background", "liver", "fat"} and changed[strange].float().mean() > 0.9
 
 
-def test_a_ports_wall_is_background_and_leaves_the_view_through_it_alone():
-    torch.manual_seed(0)
-    plain = torch.tensor([0.6, 0.2, 0.1]).view(1, 3, 1, 1).repeat(12, 1, 96, 128)
-    settings = Augmentation(scale=(1.5, 1.5), port_wall=1)
-    augment = SceneAugmenter(settings, LabelSpace(["background", "liver"]), "cpu")
-    images, labels, _ = augment(plain, torch.ones(12, 96, 128).long(), (96, 128))
-    changed = ((images - plain).abs().amax(dim=1) > 0.02).float()
-    assert changed[labels == 0].mean() > 0.99 and changed[labels == 1].mean() < 0.4
+def test_a_ports_wall_is_an_instrument_and_leaves_the_view_through_it_alone():
+    wall, tissue, names, changed = changed_tissue(port_wall=1)
+    assert names == {"grasper", "hook"}
+    assert changed[wall].float().mean() > 0.99 and changed[tissue].float().mean() < 0.2
+
+
+def test_a_blank_frame_is_flat_and_all_background():
+    augment = SceneAugmenter(Augmentation(blank=1), LabelSpace(["background", "liver"]), "cpu")
+    images, labels, _ = augment(torch.rand(4, 3, 24, 32), torch.ones(4, 24, 32).long(), (24, 32))
+    assert not labels.any() and (images == images[..., :1, :1]).all()
 
 
 def test_borrowed_colours_move_towards_another_frames_and_spare_the_border():
@@ -70,7 +72,7 @@ def test_borrowed_colours_move_towards_another_frames_and_spare_the_border():
 
 
 def test_instruments_are_not_drawn_for_a_model_without_them():
-    with pytest.raises(InputError, match=r"draw_instruments .* the role instrument"):
+    with pytest.raises(InputError, match=r"draw_instruments, .* the role instrument"):
         SceneAugmenter(Augmentation(draw_instruments=1), LabelSpace(["mucosa", "polyp"]), "cpu")
 
 
