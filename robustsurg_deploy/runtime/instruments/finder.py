@@ -12,17 +12,20 @@ from robustsurg_deploy.description import ModelDescription, SegmentationArchitec
 from robustsurg_deploy.runtime.instruments import shapes
 from robustsurg_deploy.runtime.instruments.heads import HeadMaps
 from robustsurg_deploy.runtime.instruments.shapes import Grid, Shape
-from robustsurg_deploy.vocabulary import UNKNOWN_KIND, kind_by_name
+from robustsurg_deploy.vocabulary import SPECIMEN_BAG, UNKNOWN_KIND, kind_by_name
 
 MAX_GRID = (64, 96)
 MAX_PIECES = 12
 # Areas are in squares of the picture's width.
 MIN_PIECE, MIN_FOLLOWED, MIN_SURE = 0.0005, 0.001, 0.005
 MIN_SURE_ALONE = 0.01  # for one that neither comes in from the rim nor has a head
+MIN_HEADLESS, MAX_SHAFT_WIDTH = 0.02, 0.3
 SURE_CONFIDENCE, SURE_HEAT = 0.8, 0.3
 MIN_BELIEF = 0.3  # in its likeliest kind; with less, an instrument is unknown
 SAME_HEAD = 0.08  # two parts whose votes for their head are nearer than this are one
-TIP_REACH = 0.035  # how far back from its end the cells that place the tip reach
+SAME_HEAD_AND_KIND = 0.2  # the same for parts of one kind, such as open jaws
+# How far back from its end the cells that place the tip reach, without a head and with one.
+TIP_REACH, HEAD_REACH = 0.035, 0.11
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Finder:
         margin = instrument_margin(logits, self.class_ids)
         if not (pieces := _pieces((margin > 0) * grid.inside, grid)):
             return []
-        maps = HeadMaps(outputs, grid) if self._has_maps else None
+        maps = HeadMaps(outputs, grid, self.names) if self._has_maps else None
         parts = [part for piece in pieces for part in _separated(piece, maps)]
         classes = logits[self.class_ids].reshape(len(self.class_ids), -1).T
         return [
@@ -92,11 +95,15 @@ class Finder:
             weights = on_head + 1e-4 * weights
         else:
             beliefs = np.bincount(classes[cells].argmax(axis=1), None, len(self.names)) / len(cells)
-        reach = 2 * TIP_REACH if heat > SURE_HEAT else TIP_REACH
+        reach = HEAD_REACH if heat > SURE_HEAT else TIP_REACH
         tip = _mean(shape.points, weights * np.exp((shape.along - shape.along.max()) / reach))
         confidence = float(sureness.mean())
         least = MIN_SURE if shape.enters or heat > SURE_HEAT else MIN_SURE_ALONE
         is_sure = shape.area >= least and confidence >= SURE_CONFIDENCE
+        if maps and heat <= SURE_HEAT:  # with no head only a shaft counts, not a trocar's wall
+            is_sure &= (
+                shape.is_long and shape.width < MAX_SHAFT_WIDTH and shape.area >= MIN_HEADLESS
+            )
         class_id = self.class_ids[classes[cells].sum(axis=0).argmax()]
         return Sighting(shape, tip, beliefs, confidence, class_id, is_sure)
 
@@ -137,8 +144,12 @@ def _rejoined(parts: list[Shape], maps: HeadMaps | None) -> list[Shape]:
 
 
 def _share_a_head(main: Shape, part: Shape, maps: HeadMaps) -> bool:
+    kinds = {maps.kind_of(each.cells) for each in (main, part)}
+    if kinds == {SPECIMEN_BAG}:  # it has no shape to go by, and there is only one
+        return True
     heads = [maps.votes[each.cells].mean(axis=0) for each in (main, part)]
-    return math.dist(*heads) < SAME_HEAD and not shapes.enter_apart(main, part)
+    reach = SAME_HEAD_AND_KIND if len(kinds) == 1 else SAME_HEAD
+    return math.dist(*heads) < reach and not shapes.enter_apart(main, part)
 
 
 def _mean(rows: Array, weights: Array) -> Array:

@@ -14,7 +14,7 @@ PEAK_WINDOW = np.ones((5, 5), np.uint8)
 class HeadMaps:
     """Each array has a value, or a row, for each cell of the grid."""
 
-    def __init__(self, outputs: Outputs, grid: Grid) -> None:
+    def __init__(self, outputs: Outputs, grid: Grid, names: list[str]) -> None:
         def on_grid(planes: Array) -> Array:
             resized = cv2.resize(planes.transpose(1, 2, 0), grid.size[::-1])
             return resized.reshape(len(grid.points), -1)
@@ -25,7 +25,10 @@ class HeadMaps:
         heat = coarse[0]
         rows, columns = np.nonzero((heat > MIN_PEAK) & (heat == cv2.dilate(heat, PEAK_WINDOW)))
         self.peaks = (np.stack([columns, rows], axis=1) + 0.5) / heat.shape[::-1] * grid.extent
-        self.heights = heat[rows, columns]
+        self._names = names
+
+    def kind_of(self, cells: Array) -> str:
+        return self._names[((0.1 + self.heat[cells]) @ self.kinds[cells]).argmax()]
 
     def nearest_peak(self, cells: Array) -> Array:
         """For each of the cells, the peak that it votes for."""
