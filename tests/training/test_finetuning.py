@@ -72,7 +72,12 @@ def test_it_says_when_there_is_too_little_data_and_shows_pictures(run):
 
 @pytest.mark.parametrize(
     ("gain", "interval", "words"),
-    [(9, [4, 12], "is better"), (3, [-1, 6], "no better"), (-5, [-8, -2], "no better")],
+    [
+        (9, [4, 12], "is better"),
+        (3, [-1, 6], "too little data"),
+        (0.4, [-1, 2], "no better"),
+        (-5, [-8, -2], "no better"),
+    ],
 )
 def test_verdicts(gain, interval, words):
     assert words in Comparison([], gain, interval, np.zeros(0), 20, 2, False).verdict

@@ -49,6 +49,9 @@ class Comparison:
             return f"The new model is better on {held_out}.{change}" + caution * (
                 self.videos < MIN_VIDEOS
             )
+        if (self.gain or 0) >= MIN_GAIN:
+            doubt = f"On {held_out}, that may be chance. Label more frames."
+            return f"There is too little data to tell.{change} {doubt}"
         caution = " The starting model had trained on those videos, which favours it."
         verdict = f"The new model is no better on {held_out}.{change} Keep the one that you had."
         return verdict + caution * self.start_has_seen_them
