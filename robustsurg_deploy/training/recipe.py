@@ -123,6 +123,7 @@ class Augmentation(Strict):
     paste_instruments: Share = 0
     recolour_instruments: Share = 0
     draw_instruments: Share = 0  # a made-up one, labelled as any instrument
+    draw_gauze: Share = 0  # a made-up swab, labelled as background
     discolour_tissue: Share = 0  # a patch of it, labelled as anything but an instrument
 
 

@@ -54,6 +54,7 @@ LABEL_SETS += [tuple(name for name in CLASSES if name not in UPPER_ABDOMEN)]
 ANY_INSTRUMENT, ANY_TISSUE, ANY_PELVIC = range(len(CLASSES), len(CLASSES) + 3)
 
 TEACHER_SIZE, LABEL_HEIGHT = (252, 350), 216
+RIM = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 SURE, SURE_IN_PELVIS, SURE_OF_ROLE = 0.6, 0.8, 0.65
 
 
@@ -110,6 +111,13 @@ def label(
     return mask, parts
 
 
+def without_rims(mask: Mask) -> Mask:
+    """The teacher's instruments are a little too wide, so their rims are left unlabelled."""
+    is_instrument = np.isin(mask, [*INSTRUMENTS, ANY_INSTRUMENT])
+    core = cv2.erode(is_instrument.astype(np.uint8), RIM)
+    return np.where(is_instrument & (core == 0), IGNORE, mask).astype(np.uint8)
+
+
 def label_all(
     data: Path, teacher: Path, heads: Path, cache: Path
 ) -> Iterator[tuple[str, Mask, Mask]]:
@@ -135,7 +143,8 @@ def label_all(
                 boxes = np.loadtxt(root / "labels" / f"{path.stem}.txt", ndmin=2)
                 outlines = np.load(heads / f"{path.stem}.npz")["logits"]
             beliefs = over_frame(np.load(stored), scope, image, size)
-            yield entry, *label(name, beliefs, known, boxes, outlines)
+            opinion, parts = label(name, beliefs, known, boxes, outlines)
+            yield entry, without_rims(opinion) if known is None else opinion, parts
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from torch import Tensor
 from robustsurg_deploy.arrays import IGNORE, Size
 from robustsurg_deploy.data import parts
 from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.training.augment.gauze import draw_gauze
 from robustsurg_deploy.training.augment.instruments import draw_instrument
 from robustsurg_deploy.training.augment.photometric import grey, turn_hue
 from robustsurg_deploy.training.augment.randomness import (
@@ -53,6 +54,8 @@ class SceneAugmenter:
             images, labels = _paste(images, labels, region, shift=2)
         if settings.discolour_tissue:
             _change_some(images, labels, settings.discolour_tissue, self._discolour)
+        if settings.draw_gauze:
+            _change_some(images, labels, settings.draw_gauze, self._lay_gauze)
         if settings.recolour_instruments:
             _change_some(images, labels, settings.recolour_instruments, self._recolour)
         if settings.paste_instruments:
@@ -85,6 +88,15 @@ class SceneAugmenter:
         return (
             torch.lerp(images, strange, strength),
             labels.masked_fill(strength > 0.5, self.any_tissue),
+        )
+
+    def _lay_gauze(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Under the instruments. Like all that has no name, it gets the border's label."""
+        colours, opacity = draw_gauze(images)
+        opacity = opacity * ~self.is_instrument(labels) * (grey(images) > 0.03)
+        return (
+            torch.lerp(images, colours, opacity),
+            labels.masked_fill(opacity > 0.5, self.border_label),
         )
 
     def _recolour(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

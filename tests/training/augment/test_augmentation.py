@@ -53,6 +53,17 @@ def test_a_ports_wall_is_an_instrument_and_leaves_the_view_through_it_alone():
     assert changed[wall].float().mean() > 0.99 and changed[tissue].float().mean() < 0.2
 
 
+def test_gauze_is_background_and_lies_under_instruments():
+    torch.manual_seed(0)
+    plain = torch.tensor([0.6, 0.2, 0.1]).view(1, 3, 1, 1).repeat(12, 1, 96, 128)
+    labels = 1 + (torch.arange(128) // 16 % 2).expand(12, 96, 128)
+    space = LabelSpace(["background", "liver", "hook"])
+    augment = SceneAugmenter(Augmentation(scale=(1.5, 1.5), draw_gauze=1), space, "cpu")
+    images, labels, _ = augment(plain, labels, (96, 128))
+    changed = ((images - plain).abs().amax(dim=1) > 0.02).float()
+    assert changed[labels == 0].mean() > 0.99 and not changed[labels == 2].any()
+
+
 def test_a_blank_frame_is_flat_and_all_background():
     augment = SceneAugmenter(Augmentation(blank=1), LabelSpace(["background", "liver"]), "cpu")
     images, labels, _ = augment(torch.rand(4, 3, 24, 32), torch.ones(4, 24, 32).long(), (24, 32))
