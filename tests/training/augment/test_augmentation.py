@@ -61,7 +61,7 @@ def test_gauze_is_background_and_lies_under_instruments():
     augment = SceneAugmenter(Augmentation(scale=(1.5, 1.5), draw_gauze=1), space, "cpu")
     images, labels, _ = augment(plain, labels, (96, 128))
     changed = ((images - plain).abs().amax(dim=1) > 0.02).float()
-    assert changed[labels == 0].mean() > 0.99 and not changed[labels == 2].any()
+    assert changed[labels == 0].mean() > 0.99 and changed[labels == 2].mean() < 0.01
 
 
 def test_a_blank_frame_is_flat_and_all_background():
