@@ -42,28 +42,27 @@ def _draw_anatomy(seed: int) -> tuple[float, Image, Mask]:
     along, across = (y - 0.47) - 0.45 * (x - 0.5), (x - 0.5) + 0.25 * (y - 0.47)
     gallbladder = (along / 0.2) ** 2 + ((across - 0.03) / (0.105 - 0.16 * along)) ** 2 < 1
     fat = y > 0.64 - 0.1 * x + 0.008 * noise(24)
-    organs = [  # region, colour, coarse and fine mottling, vessels, sheen
-        ("abdominal_wall", y > -1, (170, 112, 104), 0.05, 0.03, 0.35, 0),
+    organs = [  # region, colour, grain, vessels, sheen
+        ("abdominal_wall", y > -1, (170, 112, 104), 0.03, 0.35, 0),
         (
             "liver",
             y > 0.33 - 0.5 * (x - 0.3) + 0.9 * (x - 0.55) ** 2,
             (112, 48, 58),
-            0.05,
             0.02,
             0,
             1,
         ),
-        ("gallbladder", gallbladder, (180, 160, 130), 0.04, 0.02, 0.5, 1),
-        ("fat", fat, (235, 165, 72), 0.05, 0.05, 0.45, 2),
+        ("gallbladder", gallbladder, (180, 160, 130), 0.02, 0.5, 1),
+        ("fat", fat, (235, 165, 72), 0.05, 0.45, 2),
     ]
     scene, labels = np.zeros((SCENE, SCENE, 3), np.float32), np.zeros((SCENE, SCENE), np.uint8)
-    for name, region, colour, coarse, fine, vessels, sheen in organs:
+    for name, region, colour, grain, vessels, sheen in organs:
         depth = cv2.GaussianBlur(region.astype(np.float32), (0, 0), 16)
         scene *= 1 - 0.8 * depth[..., None]  # the shadow it casts
-        shade = (0.2 + 0.8 * depth) * (1 + coarse * noise(12) + fine * noise(60))
+        shade = (0.2 + 0.8 * depth) * (1 + 0.1 * noise(12) + grain * noise(60))
         vessel = vessels * np.exp(-((noise(16) + 0.2 * noise(70)) ** 2) / 0.004)
         vessel *= (0.5 + 0.5 * noise(9)).clip(0, 1)
-        glint = sheen * 300 * (noise(190) + noise(8) - 3.6).clip(0)
+        glint = sheen * 300 * (noise(190) + noise(8) - 3.0).clip(0)
         tissue = shade[..., None] * colour * (1 - vessel[..., None] * (0.3, 1, 0.8))
         scene[region] = (tissue + glint[..., None])[region]
         labels[region] = CLASSES.index(name)
@@ -79,7 +78,7 @@ class Phantom:
         rows, columns = np.indices(size, np.float32)
         radius = np.hypot(rows - size[0] / 2, columns - size[1] / 2) / (0.68 * size[0])
         self._inside = (radius < 1).astype(np.uint8)
-        light = (1.05 - 0.5 * radius**2) * np.clip((1 - radius) * 80, 0, 1)
+        light = (1.05 - 0.7 * radius**2) * np.clip((1 - radius) * 80, 0, 1)
         self._light = cv2.merge([(240 * light.clip(0, 1.05)).astype(np.uint8)] * 3)
 
     def view(self, time: float) -> Array:

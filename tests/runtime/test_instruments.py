@@ -80,6 +80,18 @@ def test_ids_last_through_a_crossing_and_a_second_out_of_sight():
     assert len(instruments) == 2 and len(seen) == len({track for track, _ in seen}) == 2
 
 
+def test_two_that_meet_in_one_straight_line_stay_two():
+    follow = Oracle()
+    for step in range(16):
+        rods = [
+            (GRASPER, (port, 120), (160 + side * max(0, 50 - 5 * step), 120))
+            for port, side in [(-10, -1), (330, 1)]
+        ]
+        instruments = follow(TISSUE, drawn(*rods), step / 25).instruments
+        assert [each.track for each in instruments] == [1, 2]
+    assert len(found_in(*rods)) == 1  # one frame alone cannot tell
+
+
 def test_a_name_is_settled_over_the_track_and_a_long_absence_ends_it():
     follow, rod = Oracle(smooth=False), ((330, 200), (150, 100))
     for step, class_id in enumerate([HOOK] * 20 + [GRASPER] * 5 + [HOOK]):

@@ -1,6 +1,7 @@
 """From a frame's logits to its instruments, with the network's own maps of them if it has any."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -17,7 +18,7 @@ from robustsurg_deploy.vocabulary import SPECIMEN_BAG, UNKNOWN_KIND, kind_by_nam
 MAX_GRID = (64, 96)
 MAX_PIECES = 12
 # Areas are in squares of the picture's width.
-MIN_PIECE, MIN_FOLLOWED, MIN_SURE = 0.0005, 0.001, 0.005
+MIN_PIECE, MIN_FOLLOWED, MIN_SURE = 0.0005, 0.001, 0.008
 MIN_SURE_ALONE = 0.01  # for one that neither comes in from the rim nor has a head
 MIN_HEADLESS, MAX_SHAFT_WIDTH = 0.02, 0.3
 SURE_CONFIDENCE, SURE_HEAT = 0.8, 0.3
@@ -25,7 +26,7 @@ MIN_BELIEF = 0.3  # in its likeliest kind; with less, an instrument is unknown
 SAME_HEAD = 0.08  # two parts whose votes for their head are nearer than this are one
 SAME_HEAD_AND_KIND = 0.2  # the same for parts of one kind, such as open jaws
 # How far back from its end the cells that place the tip reach, without a head and with one.
-TIP_REACH, HEAD_REACH = 0.035, 0.11
+TIP_REACH, HEAD_REACH = 0.035, 0.14
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,10 @@ class Finder:
     def grid_size(self, logits: Array) -> tuple[int, int]:
         return min(logits.shape[1], MAX_GRID[0]), min(logits.shape[2], MAX_GRID[1])
 
-    def __call__(self, logits: Array, outputs: Outputs, grid: Grid) -> list[Sighting]:
-        """Largest first."""
+    def __call__(
+        self, logits: Array, outputs: Outputs, grid: Grid, before: Sequence[Shape] = ()
+    ) -> list[Sighting]:
+        """Largest first. `before` holds the previous frame's instruments."""
         if not self.class_ids:
             return []
         if logits.shape[1:] != grid.size:
@@ -72,7 +75,7 @@ class Finder:
         if not (pieces := _pieces((margin > 0) * grid.inside, grid)):
             return []
         maps = HeadMaps(outputs, grid, self.names) if self._has_maps else None
-        parts = [part for piece in pieces for part in _separated(piece, maps)]
+        parts = [part for piece in pieces for part in _separated(piece, maps, before)]
         classes = logits[self.class_ids].reshape(len(self.class_ids), -1).T
         return [
             self._describe(shape, margin.ravel(), classes, maps)
@@ -115,8 +118,8 @@ def _pieces(is_instrument: Array, grid: Grid) -> list[Shape]:
     return [Shape(grid, np.flatnonzero(labels == index + 1)) for index in largest]
 
 
-def _separated(piece: Shape, maps: HeadMaps | None) -> list[Shape]:
-    by_shape = shapes.separated(piece)
+def _separated(piece: Shape, maps: HeadMaps | None, before: Sequence[Shape]) -> list[Shape]:
+    by_shape = shapes.separated(piece, before)
     if len(by_shape) > 1 or maps is None or len(maps.peaks) < 2:
         return by_shape
     chosen = maps.nearest_peak(piece.cells)
@@ -127,7 +130,9 @@ def _separated(piece: Shape, maps: HeadMaps | None) -> list[Shape]:
     votes = maps.votes[piece.cells, None]
     chosen = np.square(votes - maps.peaks[peaks]).sum(axis=2).argmin(axis=1)
     parts = [piece.part(chosen == index) for index in range(len(peaks)) if (chosen == index).any()]
-    return parts if len(parts) > 1 else by_shape
+    # A second peak on one shaft is a joint. Each instrument has its own way in; a bag needs none.
+    are_whole = all(each.enters or maps.kind_of(each.cells) == SPECIMEN_BAG for each in parts)
+    return parts if len(parts) > 1 and are_whole else by_shape
 
 
 def _rejoined(parts: list[Shape], maps: HeadMaps | None) -> list[Shape]:

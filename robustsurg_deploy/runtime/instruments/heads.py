@@ -7,7 +7,7 @@ from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.backends.protocol import Outputs
 from robustsurg_deploy.runtime.instruments.shapes import Grid
 
-MIN_PEAK = 0.35
+MIN_PEAK = 0.45
 PEAK_WINDOW = np.ones((5, 5), np.uint8)
 
 

@@ -4,6 +4,7 @@ Positions and lengths are in widths of the scope's picture.
 """
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -75,10 +76,10 @@ class Shape:
         return Shape(self.grid, self.cells[chosen])
 
     def distances(self, points: Array) -> Array:
-        """From its middle line, which ends where it does."""
-        offsets = points - self.centre
-        along = (offsets @ self.axis).clip(self.along.min(), self.along.max())
-        return np.hypot(*(offsets - along[:, None] * self.axis).T)
+        """From the outline of a rod of its width, whose round end reaches as far as it does."""
+        offsets, radius = points - self.centre, self.width / 2
+        along = (offsets @ self.axis).clip(self.along.min(), max(0, self.along.max() - radius))
+        return np.hypot(*(offsets - along[:, None] * self.axis).T) - radius
 
 
 def joined(first: Shape, second: Shape) -> Shape:
@@ -89,8 +90,10 @@ def enter_apart(first: Shape, second: Shape) -> bool:
     """Whether each comes in from its own place on the rim."""
     if not (first.enters and second.enters):
         return False
-    entries = [each.points[each.at_rim].mean(axis=0) for each in (first, second)]
-    return math.dist(*entries) > max(first.width, second.width)
+    ours, theirs = (each.points[each.at_rim] for each in (first, second))
+    if math.dist(ours.mean(axis=0), theirs.mean(axis=0)) <= max(first.width, second.width):
+        return False
+    return bool(np.abs(ours[:, None] - theirs).sum(axis=2).min() > 2.5 * first.grid.step)
 
 
 def continues(main: Shape, piece: Shape) -> bool:
@@ -103,13 +106,35 @@ def continues(main: Shape, piece: Shape) -> bool:
     return both.is_long and both.width < 1.25 * max(main.width, piece.width) + main.grid.step
 
 
-def separated(shape: Shape) -> list[Shape]:
-    """The shape as two instruments, if it is two that touch or cross; else as itself."""
+def separated(shape: Shape, before: Sequence[Shape] = ()) -> list[Shape]:
+    """The shape as two instruments, if it is two that touch or cross; else as itself.
+
+    `before` holds the previous frame's instruments, on a grid of the same size.
+    """
     if not shape.enters or shape.length < 0.25:
         return [shape]
     is_plain = shape.area > PLAIN_FILL * shape.length * shape.width
-    pair = (None if is_plain else _two_strips(shape)) or _cut_at_waist(shape)
+    pair = _cut_at_waist(shape) or _as_before(shape, before)
+    pair = pair or (None if is_plain else _two_strips(shape))
     return list(pair) if pair and enter_apart(*pair) else [shape]
+
+
+def _as_before(shape: Shape, before: Sequence[Shape]) -> tuple[Shape, Shape] | None:
+    """Divided between the two earlier instruments that it mostly covers."""
+    filled = np.zeros(len(shape.grid.points), bool)
+    filled[shape.cells] = True
+    covered = [each for each in before if each.is_long and filled[each.cells].mean() > 0.5]
+    pair = _nearest_of(shape, (covered[0], covered[1])) if len(covered) == 2 else None
+    return pair if pair and pair[0].is_long and pair[1].is_long else None
+
+
+def _nearest_of(shape: Shape, rods: tuple[Shape, Shape] | None) -> tuple[Shape, Shape] | None:
+    """Each cell goes to the nearer of two rods, unless that leaves one of them very few."""
+    if rods is None:
+        return None
+    first, second = (each.distances(shape.points) for each in rods)
+    is_first = first < second
+    return (shape.part(is_first), shape.part(~is_first)) if 0.1 < is_first.mean() < 0.9 else None
 
 
 def _two_strips(shape: Shape) -> tuple[Shape, Shape] | None:
@@ -121,12 +146,9 @@ def _two_strips(shape: Shape) -> tuple[Shape, Shape] | None:
     if (~is_first).mean() < 0.15:
         return None
     rest = shape.part(~is_first)
-    pair = shape.part(is_first), rest.part(_fullest_strip(rest.points, width, shape.grid.step))
-    for _ in range(2):
-        first, second = (each.distances(shape.points) - each.width / 2 for each in pair)
-        if not 0.1 < (is_first := first < second).mean() < 0.9:
-            return None
-        pair = shape.part(is_first), shape.part(~is_first)
+    strips = shape.part(is_first), rest.part(_fullest_strip(rest.points, width, shape.grid.step))
+    if not (pair := _nearest_of(shape, _nearest_of(shape, strips))):
+        return None
     is_angled = abs(pair[0].axis @ pair[1].axis) < math.cos(MIN_ANGLE)
     return pair if is_angled and pair[0].is_long and pair[1].is_long else None
 
