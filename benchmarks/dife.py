@@ -13,7 +13,7 @@ from robustsurg_deploy.export.model_file import build_model_file
 from robustsurg_deploy.models.folding import DEFAULT_FORM, DifeForm
 
 # Backbone, input size, timed frames. The paper's network runs at half size, to take minutes.
-NETWORKS = [("lite", (192, 256), 100), ("resnet50", (240, 432), 10)]
+NETWORKS = [("lite", (224, 320), 100), ("resnet50", (240, 432), 10)]
 ENGINES = [("openvino", "int8"), ("onnxruntime", "fp32")]
 
 
