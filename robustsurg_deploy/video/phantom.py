@@ -62,7 +62,7 @@ def _draw_anatomy(seed: int) -> tuple[float, Image, Mask]:
         shade = (0.2 + 0.8 * depth) * (1 + 0.1 * noise(12) + grain * noise(60))
         vessel = vessels * np.exp(-((noise(16) + 0.2 * noise(70)) ** 2) / 0.004)
         vessel *= (0.5 + 0.5 * noise(9)).clip(0, 1)
-        glint = sheen * 300 * (noise(190) + noise(8) - 3.0).clip(0)
+        glint = sheen * 300 * (noise(190) + noise(8) - 2.85).clip(0)
         tissue = shade[..., None] * colour * (1 - vessel[..., None] * (0.3, 1, 0.8))
         scene[region] = (tissue + glint[..., None])[region]
         labels[region] = CLASSES.index(name)

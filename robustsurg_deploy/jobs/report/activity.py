@@ -1,5 +1,6 @@
 """Which instrument was in view when, and how it moved."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -34,7 +35,7 @@ class Stay:
 
     track: int
     first_index: int
-    name: str = ""  # the latest, which is the best settled
+    frames_by_name: Counter[str] = field(default_factory=Counter)
     last_index: int = 0
     counts: bool = False
     intervals: list[Interval] = field(default_factory=list)
@@ -42,6 +43,11 @@ class Stay:
     tip_map: Array = field(default_factory=lambda: np.zeros(MAP_SIZE, np.float32))
     tip: Array | None = None  # where its last tip would be now, had it stayed on that tissue
     path: list[tuple[float, float, float]] = field(default_factory=list)  # time, x, y
+
+    @property
+    def name(self) -> str:
+        """The one that it bore longest."""
+        return self.frames_by_name.most_common(1)[0][0]
 
     def end_path(self) -> None:
         if self.path:
@@ -82,7 +88,8 @@ class Activity:
             stay = self._open[instrument.track] = Stay(instrument.track, result.index)
         was_seen = stay.intervals and stay.last_index == self._previous_index
         stay.intervals.append((stay.intervals.pop()[0] if was_seen else time, end))
-        stay.name, stay.last_index = instrument.name, result.index
+        stay.frames_by_name[instrument.name] += 1
+        stay.last_index = result.index
         stay.counts |= instrument.is_settled
 
         aspect, (height, width) = float(result.source.pixel_aspect), result.box.size

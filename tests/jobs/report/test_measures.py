@@ -69,6 +69,17 @@ def test_an_instrument_that_lies_still_under_a_moving_camera_is_idle():
     assert measures["instruments"]["hook"]["idle_share"] > 0.6
 
 
+def test_a_stay_goes_by_the_name_that_it_bore_longest():
+    def renamed(result):
+        name = "clipper" if result.index < 7 else "scissors"
+        return replace(
+            result, instruments=[replace(each, name=name) for each in result.instruments]
+        )
+
+    activity, _ = activity_of([Phantom(size=(135, 240)).draw(0)] * 10, 5, renamed)
+    assert list(activity.summary()["instruments"]) == ["clipper"]
+
+
 def test_unfamiliar_frames_count_for_nothing():
     frames = [Phantom(size=(135, 240)).draw(0)] * 40
     activity, _ = activity_of(
