@@ -26,6 +26,7 @@ NEVER_FOOTAGE = frozenset({"thumbs.db", "desktop.ini", "dicomdir"})
 class Contents:
     recordings: list[Path] = field(default_factory=list)
     left_out: dict[Path, str] = field(default_factory=dict)  # with the reason
+    picture_folders: list[Path] = field(default_factory=list)
 
 
 def contents_of(folder: Path, outputs: Collection[Path] = ()) -> Contents:
@@ -48,6 +49,7 @@ def contents_of(folder: Path, outputs: Collection[Path] = ()) -> Contents:
             else:
                 found.left_out[path] = "not a known kind of video; name it as an input to try it"
         if pictures:
+            found.picture_folders.append(Path(parent))
             found.left_out[Path(parent)] = f"{pictures} pictures; name the folder to segment them"
     found.recordings.sort(key=natural_key)
     return found
@@ -70,11 +72,16 @@ def is_folder_of_frames(folder: Path, videos: Sequence[Path]) -> bool:
     return frames <= pictures
 
 
-def list_inputs(inputs: Sequence[str], outputs: Collection[Path] = ()) -> Contents:
+def list_inputs(
+    inputs: Sequence[str], outputs: Collection[Path] = (), nested_frames: bool = False
+) -> Contents:
+    """With `nested_frames`, a folder without videos gives each folder of pictures within it."""
     listed = Contents()
     for path in map(Path, inputs):
         found = contents_of(path, outputs) if path.is_dir() else Contents([path])
-        if path.is_dir() and is_folder_of_frames(path, found.recordings):
+        if nested_frames and found.picture_folders and not found.recordings:
+            found = Contents(sorted(found.picture_folders, key=natural_key))
+        elif path.is_dir() and is_folder_of_frames(path, found.recordings):
             stray = dict.fromkeys(found.recordings, "a video in a folder of frames")
             found = Contents([path], stray)
         listed.recordings += (each.resolve() for each in found.recordings)

@@ -9,13 +9,11 @@ from pathlib import Path
 
 from robustsurg_deploy.console import progress_bar
 from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import find_files
-from robustsurg_deploy.jobs.recordings import contents_of, list_inputs
+from robustsurg_deploy.jobs.recordings import list_inputs
 from robustsurg_deploy.labelling.candidates import Candidate, candidates_in
 from robustsurg_deploy.labelling.choosing import choose, sharp_ones
 from robustsurg_deploy.labelling.drafts import draft_of, label_colours
 from robustsurg_deploy.labelling.formats import WRITERS
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.video.frame import Source
 from robustsurg_deploy.video.sources import open_source
@@ -36,9 +34,7 @@ def prepare_for_labelling(
     """Returns each recording with its tag and its number of frames, for the user's eyes only."""
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise InputError(f"{out}: already exists, and may hold corrections; choose another folder")
-    contents = list_inputs(
-        [each for name in inputs for each in _with_folders_of_frames(name)], [out]
-    )
+    contents = list_inputs(inputs, [out], nested_frames=True)
     sources = [open_source(path) for path in contents.recordings]
     for path, why in contents.left_out.items():
         log.warning("%s is left out: %s", path, why)
@@ -62,14 +58,6 @@ def prepare_for_labelling(
         folder.rename(out)
     paths = {each.recording: path for each, path in found.values()}
     return [(path, tag, sum(c.recording == tag for c in chosen)) for tag, path in paths.items()]
-
-
-def _with_folders_of_frames(name: str) -> list[str]:
-    """In a folder without videos, each folder of pictures at any depth is one recording."""
-    if not Path(name).is_dir() or contents_of(Path(name)).recordings:
-        return [name]
-    pictures = find_files(Path(name), IMAGE_SUFFIXES, recursive=True)
-    return list(dict.fromkeys(str(path.parent) for path in pictures)) or [name]
 
 
 def _look_through(

@@ -19,7 +19,7 @@ MAX_GRID = (64, 96)
 MAX_PIECES = 12
 # Areas are in squares of the picture's width.
 MIN_PIECE, MIN_FOLLOWED, MIN_SURE = 0.0005, 0.001, 0.008
-MIN_SURE_ALONE = 0.01  # for one that neither comes in from the rim nor has a head
+MIN_SURE_ALONE = 0.01  # for one that does not come in from the rim
 MIN_HEADLESS, MAX_SHAFT_WIDTH = 0.02, 0.3
 SURE_CONFIDENCE, SURE_HEAT = 0.8, 0.3
 MIN_BELIEF = 0.3  # in its likeliest kind; with less, an instrument is unknown
@@ -94,21 +94,26 @@ class Finder:
             on_head = weights * maps.heat[cells] ** 2
             if heat > SURE_HEAT and shape.along @ on_head < 0 and not shape.enters:
                 shape.turn()
-            beliefs = _softmax(_mean(maps.kinds[cells], weights * (0.1 + maps.heat[cells])))
+            beliefs = _softmax(_mean(maps.kinds[cells], weights * maps.say[cells]))
             weights = on_head + 1e-4 * weights
         else:
             beliefs = np.bincount(classes[cells].argmax(axis=1), None, len(self.names)) / len(cells)
         reach = HEAD_REACH if heat > SURE_HEAT else TIP_REACH
         tip = _mean(shape.points, weights * np.exp((shape.along - shape.along.max()) / reach))
         confidence = float(sureness.mean())
-        least = MIN_SURE if shape.enters or heat > SURE_HEAT else MIN_SURE_ALONE
-        is_sure = shape.area >= least and confidence >= SURE_CONFIDENCE
-        if maps and heat <= SURE_HEAT:  # with no head only a shaft counts, not a trocar's wall
-            is_sure &= (
-                shape.is_long and shape.width < MAX_SHAFT_WIDTH and shape.area >= MIN_HEADLESS
-            )
+        is_sure = confidence >= SURE_CONFIDENCE and _is_plausible(shape, heat if maps else None)
         class_id = self.class_ids[classes[cells].sum(axis=0).argmax()]
         return Sighting(shape, tip, beliefs, confidence, class_id, is_sure)
+
+
+def _is_plausible(shape: Shape, heat: float | None) -> bool:
+    """`heat` is its head's, or None if the network finds no heads."""
+    if heat is None:
+        return shape.area >= (MIN_SURE if shape.enters else MIN_SURE_ALONE)
+    if heat > SURE_HEAT:
+        return shape.area >= MIN_SURE
+    # With no head only a shaft counts, not a trocar's wall.
+    return shape.is_long and shape.width < MAX_SHAFT_WIDTH and shape.area >= MIN_HEADLESS
 
 
 def _pieces(is_instrument: Array, grid: Grid) -> list[Shape]:

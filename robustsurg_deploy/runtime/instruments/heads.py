@@ -21,6 +21,7 @@ class HeadMaps:
 
         coarse = 1 / (1 + np.exp(-outputs["heads"][0].clip(-20, 20)))
         self.heat, self.kinds = on_grid(coarse)[:, 0], on_grid(outputs["kinds"][0])
+        self.say = 0.1 + self.heat  # a cell's, in naming: a head shows the kind best
         self.votes = grid.points + on_grid(outputs["offsets"][0]) * grid.extent  # for its head
         heat = coarse[0]
         rows, columns = np.nonzero((heat > MIN_PEAK) & (heat == cv2.dilate(heat, PEAK_WINDOW)))
@@ -28,7 +29,7 @@ class HeadMaps:
         self._names = names
 
     def kind_of(self, cells: Array) -> str:
-        return self._names[((0.1 + self.heat[cells]) @ self.kinds[cells]).argmax()]
+        return self._names[(self.say[cells] @ self.kinds[cells]).argmax()]
 
     def nearest_peak(self, cells: Array) -> Array:
         """For each of the cells, the peak that it votes for."""

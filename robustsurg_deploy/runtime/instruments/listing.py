@@ -5,7 +5,7 @@ import numpy as np
 from robustsurg_deploy.backends.protocol import Outputs
 from robustsurg_deploy.runtime.instruments.finder import Finder, Sighting
 from robustsurg_deploy.runtime.instruments.instrument import Instrument, Layout
-from robustsurg_deploy.runtime.instruments.shapes import Grid, Shape
+from robustsurg_deploy.runtime.instruments.shapes import Grid
 from robustsurg_deploy.runtime.instruments.tracks import Tracker
 from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.video.frame import Frame
@@ -36,7 +36,6 @@ class TrackedInstruments:
     def __init__(self, finder: Finder) -> None:
         self._finder, self._tracker = finder, Tracker()
         self._grid: tuple[object, Grid] | None = None
-        self._before: list[Shape] = []
 
     def __call__(self, outputs: Outputs, mask: FineMask, frame: Frame) -> list[Instrument]:
         finder, made_for = (
@@ -47,8 +46,8 @@ class TrackedInstruments:
             size = finder.grid_size(mask.logits)
             self._grid = made_for, Grid(size, mask.scope, float(frame.pixel_aspect))
         grid = self._grid[1]
-        tracks = self._tracker(finder(mask.logits, outputs, grid, self._before), frame.time)
-        self._before = [track.sighting.shape for track in tracks if track.is_settled]
+        before = self._tracker.shapes_before(frame.time)
+        tracks = self._tracker(finder(mask.logits, outputs, grid, before), frame.time)
         layout = _layout([track.sighting for track in tracks], grid, mask, finder)
         instruments = []
         for number, track in enumerate(tracks, start=1):

@@ -121,6 +121,8 @@ def separated(shape: Shape, before: Sequence[Shape] = ()) -> list[Shape]:
 
 def _as_before(shape: Shape, before: Sequence[Shape]) -> tuple[Shape, Shape] | None:
     """Divided between the two earlier instruments that it mostly covers."""
+    if len(before) < 2:
+        return None
     filled = np.zeros(len(shape.grid.points), bool)
     filled[shape.cells] = True
     covered = [each for each in before if each.is_long and filled[each.cells].mean() > 0.5]
@@ -128,10 +130,8 @@ def _as_before(shape: Shape, before: Sequence[Shape]) -> tuple[Shape, Shape] | N
     return pair if pair and pair[0].is_long and pair[1].is_long else None
 
 
-def _nearest_of(shape: Shape, rods: tuple[Shape, Shape] | None) -> tuple[Shape, Shape] | None:
+def _nearest_of(shape: Shape, rods: tuple[Shape, Shape]) -> tuple[Shape, Shape] | None:
     """Each cell goes to the nearer of two rods, unless that leaves one of them very few."""
-    if rods is None:
-        return None
     first, second = (each.distances(shape.points) for each in rods)
     is_first = first < second
     return (shape.part(is_first), shape.part(~is_first)) if 0.1 < is_first.mean() < 0.9 else None
@@ -147,7 +147,8 @@ def _two_strips(shape: Shape) -> tuple[Shape, Shape] | None:
         return None
     rest = shape.part(~is_first)
     strips = shape.part(is_first), rest.part(_fullest_strip(rest.points, width, shape.grid.step))
-    if not (pair := _nearest_of(shape, _nearest_of(shape, strips))):
+    rough = _nearest_of(shape, strips)
+    if not (pair := rough and _nearest_of(shape, rough)):
         return None
     is_angled = abs(pair[0].axis @ pair[1].axis) < math.cos(MIN_ANGLE)
     return pair if is_angled and pair[0].is_long and pair[1].is_long else None

@@ -8,6 +8,7 @@ import numpy as np
 
 from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.runtime.instruments.finder import Sighting
+from robustsurg_deploy.runtime.instruments.shapes import Shape
 
 MEMORY_S = 1.5  # out of sight for longer, an instrument comes back with a new id
 SETTLE_S = 0.15  # in sight for less, it may be a speck
@@ -58,6 +59,11 @@ class Tracker:
     def __init__(self) -> None:
         self._tracks: list[Track] = []
         self._count, self._time = 0, math.inf
+
+    def shapes_before(self, time: float) -> list[Shape]:
+        """Those of the last frame's settled tracks; none after a step back."""
+        last = (track for track in self._tracks if track.last_seen == self._time <= time)
+        return [track.sighting.shape for track in last if track.is_settled]
 
     def __call__(self, sightings: list[Sighting], time: float) -> list[Track]:
         """The tracks in this frame, oldest first."""

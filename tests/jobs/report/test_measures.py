@@ -58,7 +58,9 @@ def test_the_path_is_the_true_one_over_the_tissue(kind):
 
 def test_measures_barely_change_with_the_rate_and_the_size():
     first, second = (measured(*each)[0]["instruments"]["hook"] for each in [(25, 270), (10, 540)])
-    assert second == pytest.approx(first, rel=0.07, abs=0.03)  # one idle sample is 0.025
+    one_sample = 0.025
+    assert second.pop("idle_share") == pytest.approx(first.pop("idle_share"), abs=1.2 * one_sample)
+    assert second == pytest.approx(first, rel=0.07, abs=0.02)
 
 
 def test_an_instrument_that_lies_still_under_a_moving_camera_is_idle():
