@@ -7,12 +7,20 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from robustsurg_deploy.training.muon import Muon
 from robustsurg_deploy.training.recipe import Schedule
 
+MUON_ROWS = 32  # narrower layers give class scores, which Adam trains better
 
-def build_optimizer(network: nn.Module, schedule: Schedule) -> Optimizer:
-    """Pretrained and new weights get their own rates; only matrices and kernels decay."""
-    groups: dict[tuple[bool, bool], list[Tensor]] = {}
+
+def build_optimizer(
+    network: nn.Module, schedule: Schedule, dtype: torch.dtype = torch.float32
+) -> Optimizer:
+    """Pretrained and new weights get their own rates; only matrices and kernels decay.
+
+    `dtype` is the one that Muon multiplies in.
+    """
+    groups: dict[tuple[bool, bool, bool], list[Tensor]] = {}
     for name, parameter in network.named_parameters():
         is_pretrained = name.startswith("encoder.") and not any(
             part in name for part in (".snr.", ".fine")
@@ -21,17 +29,21 @@ def build_optimizer(network: nn.Module, schedule: Schedule) -> Optimizer:
         if is_frozen or (is_pretrained and not schedule.backbone_rate_scale):
             parameter.requires_grad_(False)
         decays = name.endswith("weight") and parameter.ndim > 1
-        groups.setdefault((is_pretrained, decays), []).append(parameter)
+        is_orthogonal = schedule.optimizer == "muon" and decays and len(parameter) >= MUON_ROWS
+        groups.setdefault((is_pretrained, decays, is_orthogonal), []).append(parameter)
     settings = [
         {
             "params": parameters,
             "rate_scale": schedule.backbone_rate_scale if is_pretrained else 1,
             "weight_decay": schedule.weight_decay * decays,
+            "orthogonal": is_orthogonal,
         }
-        for (is_pretrained, decays), parameters in groups.items()
+        for (is_pretrained, decays, is_orthogonal), parameters in groups.items()
     ]
     if schedule.optimizer == "sgd":
         return torch.optim.SGD(settings, schedule.learning_rate, schedule.momentum)
+    if schedule.optimizer == "muon":
+        return Muon(settings, schedule.learning_rate, schedule.momentum, dtype)
     kind = torch.optim.AdamW if schedule.optimizer == "adamw" else torch.optim.Adam
     return kind(settings, schedule.learning_rate, fused=True)
 

@@ -30,7 +30,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Schedule(Strict):
-    optimizer: Literal["sgd", "adam", "adamw"] = "sgd"
+    optimizer: Literal["sgd", "adam", "adamw", "muon"] = "sgd"
     learning_rate: PositiveFloat = 0.01
     backbone_rate_scale: Weight = 1  # 0 freezes it, and saves its backward pass
     frozen: tuple[str, ...] = ()  # patterns for the names of weights that stay as they are
@@ -112,6 +112,9 @@ class Augmentation(Strict):
     blur: Share = 0.5
     borrow_colours: Share = 0  # from another frame of the batch
     uneven_light: Share = 0
+    overexposure: Share = 0
+    defocus: Share = 0
+    captions: Share = 0  # a line of text, which keeps the labels beneath it
     smoke: Share = 0
     glare: Share = 0
     noise: Share = 0

@@ -49,10 +49,11 @@ def test_train_export_stream_finds_an_unseen_phantom(phantom_models, tmp_path):
     assert (np.array([result.mask for result in results]) == masks).mean() > 0.85
 
 
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
 def test_a_run_killed_inside_an_epoch_resumes_to_the_same_weights(
-    phantom_data, tmp_path, monkeypatch
+    phantom_data, tmp_path, monkeypatch, optimizer
 ):
-    settings = recipe("schedule.average_decay=0.5")
+    settings = recipe("schedule.average_decay=0.5", f"schedule.optimizer={optimizer}")
     train(settings, phantom_data, tmp_path / "whole")
     real_losses, calls = SegmentationTask.losses, []
 

@@ -5,25 +5,22 @@ import math
 import torch
 from torch import Tensor
 
-from robustsurg_deploy.training.augment.photometric import grey
+from robustsurg_deploy.training.augment.photometric import grey, stained
 from robustsurg_deploy.training.augment.randomness import distance_from, smooth_field, uniform
-
-BLOOD = (0.25, 0.8, 0.75)  # what a stain takes from red, green and blue
 
 
 def draw_gauze(images: Tensor) -> tuple[Tensor, Tensor]:
     """One crumpled swab for each image: its colours, and its Bx1xHxW opacity."""
     reach = distance_from(images, 0.8) + 0.6 * smooth_field(images, 6)
-    opacity = (30 * (uniform(images, 0.6, 1.2) - reach)).clamp(0, 1)
+    opacity = (30 * (uniform(images, 0.45, 1.2) - reach)).clamp(0, 1)
     folds = smooth_field(images, 9)
     creases = 1 - uniform(images, 0, 0.4) * (1 - 8 * (folds - 0.5).abs()).clamp(min=0)
-    light = (uniform(images, 1.3, 2.6) * grey(images).mean(dim=(2, 3), keepdim=True)).clamp(
-        0.3, 1.2
+    light = (uniform(images, 1.3, 4.5) * grey(images).mean(dim=(2, 3), keepdim=True)).clamp(
+        0.3, 1.5
     )
     cloth = light * (0.7 + 0.5 * folds) * creases * _weave(images, folds)
     stain = (2 * smooth_field(images, 4) - uniform(images, 0.3, 1.8)).clamp(0, 1)
-    tint = uniform(images, 0.93, 1.07, 3) * (1 - stain * images.new_tensor(BLOOD)[:, None, None])
-    return (cloth * tint).clamp(0, 1), opacity
+    return stained(cloth * uniform(images, 0.93, 1.07, 3), stain).clamp(0, 1), opacity
 
 
 def _weave(images: Tensor, folds: Tensor) -> Tensor:

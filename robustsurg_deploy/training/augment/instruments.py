@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from robustsurg_deploy.training.augment.photometric import grey
+from robustsurg_deploy.training.augment.photometric import grey, stained
 from robustsurg_deploy.training.augment.randomness import chance, smooth_field, uniform
 
 THINNEST, THICKEST = 0.02, 0.19  # half widths at the tip; half the image's height is 1
@@ -79,4 +79,4 @@ def _lit(colour: Tensor, side: Tensor, surroundings: Tensor) -> Tensor:
     body = (colour * (0.45 + 0.55 * facing) + shine) * light
     body = torch.lerp(body, 0.7 * surroundings, uniform(side, 0.1, 0.8) * (1.15 - facing))
     stain = (8 * (smooth_field(side, 20) - 0.65)).clamp(0, 0.8) * chance(side, 0.3)
-    return (body * (1 - stain * body.new_tensor([0.2, 0.8, 0.8])[:, None, None])).clamp(0, 1)
+    return stained(body, stain).clamp(0, 1)

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from robustsurg_deploy.training.augment.captions import add_captions
 from robustsurg_deploy.training.augment.randomness import (
     chance,
     distance_from,
@@ -17,6 +18,7 @@ from robustsurg_deploy.training.augment.randomness import (
 from robustsurg_deploy.training.recipe import Augmentation
 
 BLUR_SIGMA = (0.15, 1.3)
+BLOOD = (0.25, 0.8, 0.75)  # what a stain takes from red, green and blue
 
 
 def grey(images: Tensor) -> Tensor:
@@ -28,6 +30,10 @@ def turn_hue(images: Tensor, radians: Tensor) -> Tensor:
     chroma = images - grey(images)
     across = (chroma.roll(1, dims=1) - chroma.roll(-1, dims=1)) / math.sqrt(3)
     return images + (radians.cos() - 1) * chroma + radians.sin() * across
+
+
+def stained(colours: Tensor, strength: Tensor) -> Tensor:
+    return colours * (1 - strength * colours.new_tensor(BLOOD)[:, None, None])
 
 
 def jitter_colour(images: Tensor, strength: float, hue: float) -> Tensor:
@@ -80,8 +86,9 @@ def borrow_colours(images: Tensor, inside: Tensor, probability: float) -> Tensor
 
     mean = average(images)
     spread = average((images - mean).square()).sqrt() + 0.01
-    gain = (spread.roll(3, dims=0) / spread).clamp(0.5, 2)
-    borrowed = ((images - mean) * gain + mean.roll(3, dims=0)).clamp(0, 1)
+    shift = len(images) // 2  # pasting uses the nearest neighbours
+    gain = (spread.roll(shift, dims=0) / spread).clamp(0.5, 2)
+    borrowed = ((images - mean) * gain + mean.roll(shift, dims=0)).clamp(0, 1)
     strength = chance(images, probability) * uniform(images, 0.5, 1)
     return torch.lerp(images, borrowed, strength * inside)
 
@@ -89,6 +96,22 @@ def borrow_colours(images: Tensor, inside: Tensor, probability: float) -> Tensor
 def _light_unevenly(images: Tensor) -> Tensor:
     falloff = uniform(images, 0, 0.7) * distance_from(images, 0.6) ** 2
     return images * (1.2 * (smooth_field(images, 3) - 0.4) - falloff).exp()
+
+
+def _overexpose(images: Tensor) -> Tensor:
+    """The brightest tissue burns out, as when the scope comes close to it."""
+    brightest = grey(images)[..., ::4, ::4].flatten(1).quantile(0.9, dim=1).view(-1, 1, 1, 1)
+    lit = images * (uniform(images, 0.7, 1.2) / brightest.clamp(min=0.25)).clamp(min=1)
+    spill = (lit.amax(dim=1, keepdim=True) - 1).clamp(min=0)
+    return (lit + uniform(images, 0, 0.8) * spill).clamp(max=1)
+
+
+def _defocus(images: Tensor) -> Tensor:
+    """Lose detail, as a fogged lens or a small recording does; in some parts more than others."""
+    shrink = uniform(images[:1], 0.15, 0.6).item()
+    small = F.interpolate(images, scale_factor=shrink, mode="bilinear", antialias=True)
+    soft = F.interpolate(small, images.shape[-2:], mode="bicubic").clamp(0, 1)
+    return torch.lerp(images, soft, (smooth_field(images, 3) + uniform(images, 0, 1)).clamp(max=1))
 
 
 def _add_smoke(images: Tensor, inside: Tensor) -> Tensor:
@@ -126,8 +149,14 @@ def change_appearance(images: Tensor, inside: Tensor, settings: Augmentation) ->
         images = images ** uniform(images, -settings.gamma, settings.gamma).exp()
     jittered = jitter_colour(images, settings.jitter, settings.hue)
     images = torch.where(inside, jittered, images + uniform(images, -0.06, 0.1).clamp(min=0))
+    if settings.overexposure:
+        images = _sometimes(settings.overexposure, _overexpose, images)
     images = _sometimes(settings.smoke, _add_smoke, images, inside)
     images = _sometimes(settings.glare, _add_glare, images, inside).clamp(0, 1)
     images = _sometimes(settings.blur, partial(blur, probability=1), images)
+    if settings.defocus:
+        images = _sometimes(settings.defocus, _defocus, images)
+    if settings.captions:
+        images = _sometimes(settings.captions, add_captions, images)
     images = _sometimes(settings.noise, _add_noise, images)
     return _sometimes(settings.compression, partial(compress, probability=1), images).clamp(0, 1)

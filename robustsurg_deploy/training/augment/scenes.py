@@ -85,19 +85,13 @@ class SceneAugmenter:
         turned = turn_hue(images, uniform(images, -1, 1)).clamp(0, 1)
         faded = torch.lerp(turned, grey(turned), uniform(images, 0, 0.85))
         strange = faded ** uniform(images, -0.7, 0.4).exp()
-        return (
-            torch.lerp(images, strange, strength),
-            labels.masked_fill(strength > 0.5, self.any_tissue),
-        )
+        return _cover(images, labels, strange, strength, self.any_tissue)
 
     def _lay_gauze(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Under the instruments. Like all that has no name, it gets the border's label."""
         colours, opacity = draw_gauze(images)
         opacity = opacity * ~self.is_instrument(labels) * (grey(images) > 0.03)
-        return (
-            torch.lerp(images, colours, opacity),
-            labels.masked_fill(opacity > 0.5, self.border_label),
-        )
+        return _cover(images, labels, colours, opacity, self.border_label)
 
     def _recolour(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         region = _feather(self.is_instrument(labels))
@@ -109,7 +103,7 @@ class SceneAugmenter:
         opacity = opacity * ((set_ids(labels) != self.border_label) | (grey(images) > DARK))
         part = parts.pack(parts.MAX_INSTRUMENTS, -1, is_head.long())
         drawn = self.any_instrument + (part << PART_SHIFT)
-        return torch.lerp(images, colours, opacity), torch.where(opacity > 0.5, drawn, labels)
+        return _cover(images, labels, colours, opacity, drawn)
 
     def _retreat(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Pull the scope back into its trocar, which ROBUST-MIS counts as an instrument."""
@@ -121,10 +115,7 @@ class SceneAugmenter:
         mirrored = images.mean(dim=(2, 3), keepdim=True)
         tint = (mirrored / grey(mirrored).clamp(min=DARK)) ** (uniform(images, 0, 0.8) ** 2)
         wall = (level * tint * uniform(images, 0.95, 1.05, 3)).clamp(0, 1)
-        return (
-            torch.lerp(images, wall, opacity),
-            labels.masked_fill(opacity > 0.5, self.any_instrument),
-        )
+        return _cover(images, labels, wall, opacity, self.any_instrument)
 
     def _blank(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         colour = torch.where(chance(images, 0.7), uniform(images, 0, 1), uniform(images, 0, 1, 3))
@@ -156,6 +147,12 @@ def _change_some(images: Tensor, labels: Tensor, probability: float, change: Cha
     chosen = chance(images, probability).flatten()
     if chosen.any():
         images[chosen], labels[chosen] = change(images[chosen], labels[chosen])
+
+
+def _cover(
+    images: Tensor, labels: Tensor, colours: Tensor, opacity: Tensor, label: Tensor | int
+) -> tuple[Tensor, Tensor]:
+    return torch.lerp(images, colours, opacity), torch.where(opacity > 0.5, label, labels)
 
 
 def _feather(region: Tensor) -> Tensor:

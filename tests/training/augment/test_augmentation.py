@@ -82,6 +82,30 @@ def test_borrowed_colours_move_towards_another_frames_and_spare_the_border():
     assert 0.45 < moved.min() <= moved.max() < 1.05 and not borrowed[..., :6].any()
 
 
+def with_only(images, **settings):
+    torch.manual_seed(0)
+    settings = Augmentation(jitter=0, hue=0, blur=0, **settings)
+    return photometric.change_appearance(images, torch.ones_like(images[:, :1]).bool(), settings)
+
+
+def test_overexposure_brightens_a_dim_picture_and_darkens_nothing():
+    images = torch.linspace(0, 0.4, 64).expand(8, 3, 48, 64)
+    lit = with_only(images, overexposure=1)
+    assert (lit >= images - 1e-6).all() and lit[..., -1].min() > 0.7 and not lit[..., 0].any()
+
+
+def test_defocus_takes_the_detail_and_leaves_the_level():
+    images = (0.3 + 0.4 * (torch.arange(64) % 2)).expand(8, 3, 48, 64)
+    soft = with_only(images, defocus=1)
+    assert soft.std() < 0.5 * images.std() and soft.mean() == pytest.approx(0.5, abs=0.01)
+
+
+def test_captions_keep_to_the_top_and_the_bottom():
+    images = torch.full((8, 3, 224, 320), 0.3)
+    inked = (with_only(images, captions=1) - images).abs().amax(dim=1) > 0.05
+    assert inked.any(dim=(1, 2)).all() and not inked[:, 56:168].any()
+
+
 def test_instruments_are_not_drawn_for_a_model_without_them():
     with pytest.raises(InputError, match=r"draw_instruments, .* the role instrument"):
         SceneAugmenter(Augmentation(draw_instruments=1), LabelSpace(["mucosa", "polyp"]), "cpu")
