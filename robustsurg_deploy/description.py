@@ -60,6 +60,13 @@ def describe_classes(
     )
 
 
+class Veto(Strict):
+    """Organs that become unnamed tissue unless the presence gate is sure of one of them."""
+
+    classes: tuple[str, ...]
+    threshold: float  # on the highest of their votes, which are logits
+
+
 class SegmentationArchitecture(Strict):
     backbone: Backbone = "resnet50"
     method: Method = "robustsurg"
@@ -67,12 +74,19 @@ class SegmentationArchitecture(Strict):
     snr_places: tuple[Place, ...] = ("layer1", "layer2", "layer3")
     lite_depths: tuple[Depth, Depth, Depth, Depth] = (1, 1, 2, 1)  # blocks kept of each stage
     presence_gate: bool = False  # a whole-picture vote on whether each organ is in view
+    veto: Veto | None = None
     kinds: tuple[str, ...] = Field(default=(), max_length=7)  # adds the instrument outputs
 
     @model_validator(mode="after")
     def _transformers_are_plain(self) -> Self:
         if self.backbone.startswith("dinov2") and self.method != "baseline":
             raise ValueError(f"{self.backbone} has no DIFE places; set method: baseline")
+        return self
+
+    @model_validator(mode="after")
+    def _a_veto_has_votes(self) -> Self:
+        if self.veto and not self.presence_gate:
+            raise ValueError("veto needs presence_gate")
         return self
 
     @property

@@ -19,6 +19,7 @@ from robustsurg_deploy.models.heads import (
     PresenceGate,
     auxiliary_head,
 )
+from robustsurg_deploy.models.veto import build_veto
 
 ABSENCE_WEIGHT, MAX_DEMOTION = 4, 3
 
@@ -83,6 +84,7 @@ class SegmentationNetwork(nn.Module):
         )
         is_organ = [role == "anatomy" for role in description.roles]
         self.gate = PresenceGate(channels[3], is_organ) if architecture.presence_gate else None
+        self.veto = build_veto(description)
         kinds = len(architecture.kinds)
         self.instruments = InstrumentHead(channels, kinds) if kinds else None
         self.output_names = ("logits", "statistics", *(InstrumentMaps._fields if kinds else ()))
@@ -119,8 +121,9 @@ class SegmentationNetwork(nn.Module):
     def outputs(self, images: Tensor) -> dict[str, Tensor]:
         """What a model file gives, by name."""
         output = self(images)
+        logits = output.logits.float()
         values = (
-            demote_absent(output.logits.float()),
+            demote_absent(self.veto(logits, output.presence) if self.veto else logits),
             output.statistics(),
             *(output.instruments or ()),
         )

@@ -124,6 +124,7 @@ class Augmentation(Strict):
     blank: Share = 0  # one flat colour, as when a signal is lost
     mix_frames: Share = 0
     paste_instruments: Share = 0
+    shrink_pasted: Share = 0  # of those, the share that look further away
     recolour_instruments: Share = 0
     draw_instruments: Share = 0  # a made-up one, labelled as any instrument
     draw_gauze: Share = 0  # a made-up swab, labelled as background

@@ -51,7 +51,7 @@ class SceneAugmenter:
         images, labels = self._move(images, labels[:, None], size)
         if settings.mix_frames:
             region = (smooth_field(images, 3) > 0.55) & chance(images, settings.mix_frames)
-            images, labels = _paste(images, labels, region, shift=2)
+            images, labels = _paste(images, labels, (images, labels, region), shift=2)
         if settings.discolour_tissue:
             _change_some(images, labels, settings.discolour_tissue, self._discolour)
         if settings.draw_gauze:
@@ -59,9 +59,7 @@ class SceneAugmenter:
         if settings.recolour_instruments:
             _change_some(images, labels, settings.recolour_instruments, self._recolour)
         if settings.paste_instruments:
-            region = self.is_instrument(labels) & chance(images, settings.paste_instruments)
-            region &= (grey(images) > 0.01).roll(-1, dims=0)  # not onto the receiver's border
-            images, labels = _paste(images, labels, region, shift=1)
+            images, labels = self._paste_instruments(images, labels)
         if settings.draw_instruments:
             _change_some(images, labels, settings.draw_instruments, self._draw)
         if settings.port_wall:
@@ -74,6 +72,24 @@ class SceneAugmenter:
             images = images * (1 - _feather(outside))
             labels = labels.masked_fill(outside, self.border_label)
         return images, labels[:, 0], images.amax(dim=1, keepdim=True) > 0.02
+
+    def _paste_instruments(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        donors = images, labels
+        if self.settings.shrink_pasted:
+            donors = images.clone(), labels.clone()
+            _change_some(*donors, self.settings.shrink_pasted, self._recede)
+        region = self.is_instrument(donors[1]) & chance(images, self.settings.paste_instruments)
+        region &= (grey(images) > 0.01).roll(-1, dims=0)  # not onto the receiver's border
+        return _paste(images, labels, (*donors, region), shift=1)
+
+    def _recede(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Smaller and dimmer, about the instruments' outermost pixel, where they come in."""
+        unmoved = torch.eye(2, 3, device=images.device).expand(len(images), 2, 3)
+        grid = F.affine_grid(unmoved, list(images.shape), align_corners=False)
+        outermost = (grid.norm(dim=3) * self.is_instrument(labels)[:, 0]).flatten(1).argmax(dim=1)
+        entry = grid[0].flatten(0, 1)[outermost][:, None, None]
+        grid = entry + (grid - entry) / uniform(images, 0.45, 0.8)
+        return _resampled(images * uniform(images, 0.55, 1), labels, grid, IGNORE)
 
     def _discolour(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Strange tissue is still no instrument, though its colour no longer says what it is."""
@@ -137,9 +153,12 @@ class SceneAugmenter:
         ]
         matrix = torch.cat([torch.cat(row, dim=3) for row in rows], dim=2)[:, 0]
         grid = F.affine_grid(matrix, [len(images), 3, *size], align_corners=False)
-        moved = F.grid_sample(labels.float() + 1, grid, "nearest", align_corners=False).long() - 1
-        moved = moved.masked_fill(moved < 0, self.border_label)
-        return F.grid_sample(images, grid, align_corners=False), moved
+        return _resampled(images, labels, grid, self.border_label)
+
+
+def _resampled(images: Tensor, labels: Tensor, grid: Tensor, outside: int) -> tuple[Tensor, Tensor]:
+    moved = F.grid_sample(labels.float() + 1, grid, "nearest", align_corners=False).long() - 1
+    return F.grid_sample(images, grid, align_corners=False), moved.masked_fill(moved < 0, outside)
 
 
 def _change_some(images: Tensor, labels: Tensor, probability: float, change: Change) -> None:
@@ -162,13 +181,12 @@ def _feather(region: Tensor) -> Tensor:
     return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
 
 
-def _paste(images: Tensor, labels: Tensor, region: Tensor, shift: int) -> tuple[Tensor, Tensor]:
-    """Copy each image's `region` onto the image `shift` places later in the batch."""
-    region = region.roll(shift, dims=0)
-    return (
-        torch.lerp(images, images.roll(shift, dims=0), _feather(region)),
-        torch.where(region, labels.roll(shift, dims=0), labels),
-    )
+def _paste(
+    images: Tensor, labels: Tensor, donors: tuple[Tensor, Tensor, Tensor], shift: int
+) -> tuple[Tensor, Tensor]:
+    """`donors` are images, labels and regions. Each goes `shift` places later in the batch."""
+    colours, label, region = (each.roll(shift, dims=0) for each in donors)
+    return torch.lerp(images, colours, _feather(region)), torch.where(region, label, labels)
 
 
 def _other_finish(images: Tensor) -> Tensor:

@@ -32,7 +32,7 @@ class Source:
 def reading_into(
     space: LabelSpace, check: DataCheck, unused: Sequence[str], kinds: Sequence[str]
 ) -> Reader:
-    """For a model with its own classes. A class that is named for a kind teaches that too."""
+    """In the labels of `space`. A class that is named for a kind teaches that too."""
     table = space.table_for(check.dataset, unused).astype(np.uint16)
     for index, kind in enumerate(map(kind_by_name, check.dataset.labels.names)):
         if kind in kinds:

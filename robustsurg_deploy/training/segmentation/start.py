@@ -1,6 +1,6 @@
 """What a run starts from: its split, its classes, and its first weights."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +55,15 @@ def with_new_classes(
         )
     }
     return LabelSpace([*start.class_names, *new], [*start.roles, *new.values()])
+
+
+def kept_architecture(
+    start: SegmentationArchitecture, taught: Iterable[str]
+) -> SegmentationArchitecture:
+    """Training does not see a veto, so it must not overrule the classes that labels teach."""
+    if start.veto and set(taught) & set(start.veto.classes):
+        return start.model_copy(update={"veto": None})
+    return start
 
 
 def class_origins(start: ModelDescription, space: LabelSpace, labels: LabelSet) -> list[list[int]]:

@@ -1,6 +1,7 @@
 """Training a segmenter: its data, its losses and its validation."""
 
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 
 import torch
@@ -43,6 +44,7 @@ from robustsurg_deploy.training.segmentation.sources import (
 from robustsurg_deploy.training.segmentation.start import (
     Begun,
     class_origins,
+    kept_architecture,
     start_check,
     with_new_classes,
 )
@@ -81,6 +83,8 @@ class SegmentationTask:
                 labels.align(dataset, unused),
             )
         others, labelled_kinds = other_sources(recipe.data, dataset.root, labels)
+        if labelled_kinds and not recipe.keep_classes:
+            read = reading_into(labels, check, (), labelled_kinds)
         kinds = kinds or tuple(labelled_kinds)
         credit = dataset.labels.credit or dataset.labels.name
         own = Source(dataset.subset("train").samples, read, recipe.data.own_share, credit)
@@ -88,10 +92,10 @@ class SegmentationTask:
         self.teacher: nn.Module | None = None
         self.canvas = recipe.input_size  # scenes are composed at the largest size that reads them
         if recipe.teacher:
-            teacher, taught = load_segmenter(recipe.teacher)
-            if taught.class_names != labels.class_names:
+            teacher, described = load_segmenter(recipe.teacher)
+            if described.class_names != labels.class_names:
                 raise InputError(f"{recipe.teacher}: the teacher has other classes than the data")
-            self.teacher, self.canvas = teacher.to(device), taught.input_size
+            self.teacher, self.canvas = teacher.to(device), described.input_size
 
         stored = (round(STORE_SCALE * self.canvas[0]), round(STORE_SCALE * self.canvas[1]))
         self.frames = FrameStore([own, *others], stored, recipe.framing, device)
@@ -112,7 +116,10 @@ class SegmentationTask:
         self.organs = labels.with_role("anatomy").to(device)
         self.has_instruments = bool(self.instruments.any())
         # The instrument outputs exist where something teaches them; untaught, they would drift.
-        chosen = start[0].architecture if start and recipe.keep_architecture else recipe.model
+        chosen = recipe.model
+        if start and recipe.keep_architecture:
+            taught = self.frames.has_label[: len(own.samples)].any(axis=0)
+            chosen = kept_architecture(start[0].architecture, compress(labels.class_names, taught))
         architecture = (begun and begun.architecture) or chosen.model_copy(update={"kinds": kinds})
         self.description = self._describe_start(labels, architecture, start[1] if start else None)
         self._unjudged = self.description.classes

@@ -64,6 +64,20 @@ def test_gauze_is_background_and_lies_under_instruments():
     assert changed[labels == 0].mean() > 0.99 and changed[labels == 2].mean() < 0.01
 
 
+def test_a_shrunk_instrument_is_smaller_and_still_comes_in_from_the_edge():
+    torch.manual_seed(0)
+    labels = torch.ones(8, 96, 128).long()
+    labels[::2, 30:66, 40:] = 2
+    images = torch.where(labels == 2, 0.9, 0.3)[:, None].repeat(1, 3, 1, 1)
+    settings = Augmentation(scale=(1.2, 1.2), paste_instruments=1, shrink_pasted=1)
+    augment = SceneAugmenter(settings, LabelSpace(["background", "liver", "hook"]), "cpu")
+    images, labels, _ = augment(images, labels, (96, 128))
+    own, pasted = labels[::2] == 2, labels[1::2] == 2
+    shares = pasted.sum(dim=(1, 2)) / own.sum(dim=(1, 2))
+    assert 0.15 < shares.min() <= shares.max() < 0.7
+    assert pasted[..., [0, -1]].any(dim=(1, 2)).all() and images[1::2, 0][pasted].mean() > 0.45
+
+
 def test_a_blank_frame_is_flat_and_all_background():
     augment = SceneAugmenter(Augmentation(blank=1), LabelSpace(["background", "liver"]), "cpu")
     images, labels, _ = augment(torch.rand(4, 3, 24, 32), torch.ones(4, 24, 32).long(), (24, 32))

@@ -1,0 +1,60 @@
+import pytest
+import torch
+from pydantic import ValidationError
+
+from robustsurg_deploy.description import (
+    ModelDescription,
+    SegmentationArchitecture,
+    describe_classes,
+)
+from robustsurg_deploy.models.checkpoint import build_network
+from robustsurg_deploy.models.veto import build_veto
+from robustsurg_deploy.training.segmentation.start import kept_architecture
+from robustsurg_deploy.vocabulary import role_by_name
+
+VETO = {"classes": ["liver", "gallbladder"], "threshold": 2}
+ARCHITECTURE = SegmentationArchitecture(backbone="lite", presence_gate=True, veto=VETO)
+NAMES = ["background", "liver", "gallbladder", "fat", "hook"]
+
+
+def described(names=NAMES):
+    classes = describe_classes(names, [role_by_name(name) for name in names])
+    return ModelDescription(
+        name="a", classes=classes, input_size=(64, 64), architecture=ARCHITECTURE
+    )
+
+
+@pytest.mark.parametrize(
+    ("liver", "gallbladder", "expected"),
+    [(5, -9, [0, 1, 2, 3, 4]), (-9, 2.5, [0, 1, 2, 3, 4]), (1.5, 1.5, [0, 0, 0, 3, 4])],
+)
+def test_the_organs_lose_their_names_unless_one_of_them_is_surely_in_view(
+    liver, gallbladder, expected
+):
+    logits = 20 * torch.eye(5).view(1, 5, 1, 5)
+    logits[:, 3] += 15  # the runner-up does not inherit an organ's pixels
+    votes = torch.tensor([9.0, liver, gallbladder, 9, 9]).view(1, 5, 1, 1)
+    assert build_veto(described())(logits, votes).argmax(dim=1).flatten().tolist() == expected
+
+
+def test_a_models_outputs_obey_the_veto_and_its_training_does_not():
+    network, images = build_network(described()).eval(), torch.rand(1, 3, 64, 64)
+    network.head.classifier.bias.data[1] = 50
+    network.gate.vote.bias.data[:] = 1
+    assert (network(images).logits.argmax(dim=1) == 1).all()
+    assert not network.outputs(images)["logits"].argmax(dim=1).any()
+
+
+def test_labels_of_a_vetoed_organ_end_the_veto_and_other_labels_keep_it():
+    assert kept_architecture(ARCHITECTURE, ["hook", "fat"]) == ARCHITECTURE
+    assert kept_architecture(ARCHITECTURE, ["hook", "liver"]).veto is None
+
+
+@pytest.mark.parametrize("names", [["background", "polyp"], ["liver", "fat"]])
+def test_a_veto_lapses_without_its_classes(names):
+    assert build_veto(described(names)) is None
+
+
+def test_a_veto_needs_the_gate():
+    with pytest.raises(ValidationError, match="needs presence_gate"):
+        SegmentationArchitecture(veto=VETO)
