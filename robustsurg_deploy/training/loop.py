@@ -20,7 +20,6 @@ from robustsurg_deploy.training.optimisation import (
     set_learning_rate,
     start_training,
 )
-from robustsurg_deploy.training.precision import precision_of
 from robustsurg_deploy.training.recipe import BaseRecipe
 from robustsurg_deploy.training.run_folder import BEFORE_WHITENING, History, RunFolder
 from robustsurg_deploy.training.task import Task
@@ -49,8 +48,7 @@ class Trainer:
         self.total_steps = schedule.epochs * self.epoch_steps
         self.network = task.network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.scored = copy.deepcopy(self.network) if schedule.average_decay else self.network
-        dtype = torch.bfloat16 if precision_of(recipe) == "bf16" else torch.float32
-        self.optimizer = accelerator.prepare(build_optimizer(self.network, schedule, dtype))
+        self.optimizer = accelerator.prepare(build_optimizer(self.network, schedule))
         self.parallel: nn.Module = self.network
         if accelerator.num_processes > 1:
             self.parallel = nn.parallel.DistributedDataParallel(self.network)

@@ -1,5 +1,6 @@
 """Muon (Jordan et al. 2024): each kernel's step is its momentum, made nearly orthogonal."""
 
+from functools import reduce
 from typing import Any
 
 import torch
@@ -10,26 +11,30 @@ ADAM_SIZE = 0.2  # the usual root mean square of Adam's steps, so that one rate 
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """The same singular vectors with values near 1, by Newton-Schulz iteration."""
+    """The same singular vectors with values near 1, by Newton-Schulz iteration.
+
+    Kernels are wide, so it iterates on their small Gram matrix. That needs FP32.
+    """
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T).T
     linear, cubic, quintic = COEFFICIENTS
     matrix = matrix / matrix.norm().clamp(min=1e-7)
+    gram, factors = matrix @ matrix.T, list[Tensor]()
     for _ in range(ITERATIONS):
-        gram = matrix @ matrix.T
-        powers = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        matrix = torch.addmm(matrix, powers, matrix, beta=linear)
-    return matrix
+        if factors:
+            gram = factors[-1] @ gram @ factors[-1]
+        factor = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        factor.diagonal().add_(linear)
+        factors.append(factor)
+    return reduce(torch.matmul, [*reversed(factors), matrix])
 
 
 class Muon(torch.optim.AdamW):
     """For the groups with `orthogonal`; the others get AdamW. PyTorch's own takes no kernels."""
 
-    def __init__(
-        self, groups: list[dict[str, Any]], rate: float, momentum: float, dtype: torch.dtype
-    ) -> None:
+    def __init__(self, groups: list[dict[str, Any]], rate: float, momentum: float) -> None:
         super().__init__(groups, rate)
-        self.momentum, self.dtype = momentum, dtype
+        self.momentum = momentum
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -47,5 +52,5 @@ class Muon(torch.optim.AdamW):
             state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
         average = state["momentum"].lerp_(gradient, 1 - self.momentum)
         ahead = gradient.lerp(average, self.momentum).movedim(1, -1)  # channels last, as in memory
-        matrix = orthogonalised(ahead.flatten(1).to(self.dtype))
+        matrix = orthogonalised(ahead.flatten(1))
         return ADAM_SIZE * max(matrix.shape) ** 0.5 * matrix.reshape(ahead.shape).movedim(-1, 1)

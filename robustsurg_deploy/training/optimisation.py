@@ -13,13 +13,8 @@ from robustsurg_deploy.training.recipe import Schedule
 MUON_ROWS = 32  # narrower layers give class scores, which Adam trains better
 
 
-def build_optimizer(
-    network: nn.Module, schedule: Schedule, dtype: torch.dtype = torch.float32
-) -> Optimizer:
-    """Pretrained and new weights get their own rates; only matrices and kernels decay.
-
-    `dtype` is the one that Muon multiplies in.
-    """
+def build_optimizer(network: nn.Module, schedule: Schedule) -> Optimizer:
+    """Pretrained and new weights get their own rates; only matrices and kernels decay."""
     groups: dict[tuple[bool, bool, bool], list[Tensor]] = {}
     for name, parameter in network.named_parameters():
         is_pretrained = name.startswith("encoder.") and not any(
@@ -43,7 +38,7 @@ def build_optimizer(
     if schedule.optimizer == "sgd":
         return torch.optim.SGD(settings, schedule.learning_rate, schedule.momentum)
     if schedule.optimizer == "muon":
-        return Muon(settings, schedule.learning_rate, schedule.momentum, dtype)
+        return Muon(settings, schedule.learning_rate, schedule.momentum)
     kind = torch.optim.AdamW if schedule.optimizer == "adamw" else torch.optim.Adam
     return kind(settings, schedule.learning_rate, fused=True)
 
