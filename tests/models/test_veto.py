@@ -1,13 +1,16 @@
+import numpy as np
 import pytest
 import torch
 from pydantic import ValidationError
 
+from robustsurg_deploy import Segmenter
 from robustsurg_deploy.description import (
     ModelDescription,
     SegmentationArchitecture,
     describe_classes,
 )
-from robustsurg_deploy.models.checkpoint import build_network
+from robustsurg_deploy.export.model_file import export_model
+from robustsurg_deploy.models.checkpoint import build_network, save_checkpoint
 from robustsurg_deploy.models.veto import build_veto
 from robustsurg_deploy.training.segmentation.start import kept_architecture
 from robustsurg_deploy.vocabulary import role_by_name
@@ -43,6 +46,18 @@ def test_a_models_outputs_obey_the_veto_and_its_training_does_not():
     network.gate.vote.bias.data[:] = 1
     assert (network(images).logits.argmax(dim=1) == 1).all()
     assert not network.outputs(images)["logits"].argmax(dim=1).any()
+
+
+@pytest.mark.parametrize(("vote", "expected"), [(1, "background"), (3, "liver")])
+def test_the_veto_is_part_of_the_exported_file(tmp_path, vote, expected):
+    network = build_network(described()).eval()
+    network.head.classifier.bias.data[1] = 50
+    network.gate.vote.weight.data[:] = 0
+    network.gate.vote.bias.data[:] = vote
+    save_checkpoint(tmp_path / "a.safetensors", network, described())
+    export_model(tmp_path / "a.safetensors", tmp_path / "a.onnx")
+    mask = Segmenter(tmp_path / "a.onnx")(np.full((64, 64, 3), 150, np.uint8)).mask
+    assert (mask == NAMES.index(expected)).all()
 
 
 def test_labels_of_a_vetoed_organ_end_the_veto_and_other_labels_keep_it():
