@@ -171,6 +171,7 @@ class SegmentationRecipe(BaseRecipe):
     teacher: str | None = None  # a checkpoint to distil from
     compile: bool = False  # torch.compile: a slow start, then quicker steps; needs a C++ compiler
     fit_familiarity: bool = True  # without it the model cannot tell unfamiliar footage
+    validated: tuple[str, ...] = ()  # classes that scored well on other data than the held-out
     data: Data = Data()
     augmentation: Augmentation = Augmentation()
     loss: Loss = Loss()

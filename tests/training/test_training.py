@@ -10,6 +10,7 @@ from accelerate import Accelerator
 
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.training import loop
 from robustsurg_deploy.training.optimisation import set_learning_rate
 from robustsurg_deploy.training.precision import autocast
@@ -121,6 +122,19 @@ def test_distillation_with_every_augmentation(phantom_data, phantom_run, tmp_pat
     overrides += ["schedule.epochs=1", "loss.whitening_warmup_epochs=1", *SHORT]
     train(load_recipe(ROOT / "training/lite/base.yaml", overrides), phantom_data, tmp_path)
     assert float(history(tmp_path)[0]["distillation"]) > 0
+
+
+def test_a_recipe_validates_a_class_that_no_held_out_frame_shows(phantom_data, tmp_path):
+    def drawn(name):
+        overrides = [f"validated=[{name}]", "input_size=[48, 64]", "weights=null", *SHORT]
+        overrides += ["schedule.epochs=1", "fit_familiarity=false"]
+        train(load_recipe(ROOT / "training/lite/base.yaml", overrides), phantom_data, tmp_path)
+        classes = load_checkpoint(tmp_path / "last.safetensors")[1].classes
+        return {info.name for info in classes if info.validated}
+
+    with pytest.raises(InputError, match="no class spleen"):
+        drawn("spleen")
+    assert drawn("hepatic_vein") & {"hepatic_vein", "liver_ligament"} == {"hepatic_vein"}
 
 
 def test_a_run_of_half_the_reach_is_the_first_half_of_a_longer_one():

@@ -118,7 +118,7 @@ class SegmentationTask:
         # The instrument outputs exist where something teaches them; untaught, they would drift.
         chosen = recipe.model
         if start and recipe.keep_architecture:
-            taught = self.frames.has_label[: len(own.samples)].any(axis=0)
+            taught = self.frames.has_label[: len(own.samples)].sum(axis=0)
             chosen = kept_architecture(start[0].architecture, compress(labels.class_names, taught))
         architecture = (begun and begun.architecture) or chosen.model_copy(update={"kinds": kinds})
         self.description = self._describe_start(labels, architecture, start[1] if start else None)
@@ -142,7 +142,10 @@ class SegmentationTask:
         start: ModelDescription | None,
     ) -> ModelDescription:
         recipe, sources = self.recipe, self.frames.sources
-        classes = describe_classes(labels.class_names, labels.roles, [False] * len(labels.roles))
+        if unknown := set(recipe.validated) - set(labels.class_names):
+            raise InputError(f"validated: the data has no class {', '.join(sorted(unknown))}")
+        is_validated = [name in recipe.validated for name in labels.class_names]
+        classes = describe_classes(labels.class_names, labels.roles, is_validated)
         kept = start.classes if start and recipe.keep_classes else ()
         credits = [*(start.training_data if start else ()), *(each.credit for each in sources)]
         trained = [sample for each in sources if each.is_familiar for sample in each.samples]
