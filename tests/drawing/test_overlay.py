@@ -12,16 +12,16 @@ from robustsurg_deploy.video.planes import BT601, BT709, FULL_RANGE, LIMITED_RAN
 from robustsurg_deploy.vocabulary import kind_colour
 from tests.support.oracle import Oracle
 
-LIVER, DUCT = 2, 8
+LIVER, LIGAMENT = 2, 12
 BARE = OverlayStyle(legend=False, outlines=False, opacity=0.5)
 
 
 @pytest.fixture
 def result():
-    """Liver on the left, cystic duct on the right; the bottom third is doubtful."""
-    mask = np.repeat(np.uint8([[LIVER, DUCT]]), 160, axis=1).repeat(240, axis=0)
+    """Liver on the left, its ligament on the right; the bottom third is doubtful."""
+    mask = np.repeat(np.uint8([[LIVER, LIGAMENT]]), 160, axis=1).repeat(240, axis=0)
     logits = np.zeros((13, 24, 32), np.float32)
-    logits[LIVER, :16, :16] = logits[DUCT, :16, 16:] = 9
+    logits[LIVER, :16, :16] = logits[LIGAMENT, :16, 16:] = 9
     frame = Frame(0, 0, 0, np.full((240, 320, 3), 100, np.uint8))
     return Result(mask, True, Box(0, 0, 240, 320), logits, frame)
 
@@ -38,7 +38,7 @@ def test_only_validated_and_confident_pixels_are_painted(segmenter, result):
     assert (draw(segmenter, result, min_confidence=0)[200, 80] == image[100, 80]).all()
 
 
-@pytest.mark.parametrize("classes", [("all",), ("Cystic duct",)])
+@pytest.mark.parametrize("classes", [("all",), ("Liver ligament",)])
 def test_an_unvalidated_class_is_painted_on_request(segmenter, result, classes):
     assert (draw(segmenter, result, classes=classes)[100, 240] != 100).all()
 

@@ -18,5 +18,6 @@ def test_a_hook_taken_for_a_grasper_is_still_drawn_if_another_output_names_it():
     assert validated(("grasper", "hook")) == ["background", "grasper", "hook"]
 
 
-def test_the_bundled_model_draws_every_instrument(segmenter):
-    assert all(c.validated for c in segmenter.description.classes if c.role == "instrument")
+def test_the_bundled_model_draws_every_instrument_and_the_cystic_duct(segmenter):
+    hidden = {info.name for info in segmenter.description.classes if not info.validated}
+    assert hidden == {"blood", "connective_tissue", "hepatic_vein", "liver_ligament"}
