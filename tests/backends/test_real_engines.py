@@ -23,8 +23,8 @@ FRAME = np.zeros((1080, 1920, 3), np.uint8)
 FLOATS = {"FLOAT", "FLOAT16"}
 CUDA_KERNELS = dict.fromkeys(
     """Abs Add AveragePool Clip Concat Conv Div Equal Expand Gemm Greater Less Log LogSoftmax Max
-    Mul Neg QuantizeLinear ReduceL2 ReduceMax ReduceMean Relu Reshape Resize Sigmoid Slice Softplus
-    Split Sqrt Squeeze Sub Transpose Unsqueeze""".split(),  # noqa: SIM905
+    Min Mul Neg QuantizeLinear ReduceL2 ReduceMax ReduceMean Relu Reshape Resize Sigmoid Slice
+    Softplus Split Sqrt Squeeze Sub Transpose Unsqueeze""".split(),  # noqa: SIM905
     FLOATS,
 ) | {
     "Cast": FLOATS | {"UINT8", "BOOL"},

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from functools import partial
 
 import numpy as np
@@ -125,16 +126,14 @@ def test_distillation_with_every_augmentation(phantom_data, phantom_run, tmp_pat
 
 
 def test_a_recipe_validates_a_class_that_no_held_out_frame_shows(phantom_data, tmp_path):
-    def drawn(name):
-        overrides = [f"validated=[{name}]", "input_size=[48, 64]", "weights=null", *SHORT]
-        overrides += ["schedule.epochs=1", "fit_familiarity=false"]
-        train(load_recipe(ROOT / "training/lite/base.yaml", overrides), phantom_data, tmp_path)
-        classes = load_checkpoint(tmp_path / "last.safetensors")[1].classes
-        return {info.name for info in classes if info.validated}
-
+    data, out = shutil.copytree(phantom_data, tmp_path / "data"), tmp_path / "run"
+    with (data / "classes.yaml").open("a") as classes:
+        classes.write("  duct: 7\n  vein: 8\n")
     with pytest.raises(InputError, match="no class spleen"):
-        drawn("spleen")
-    assert drawn("hepatic_vein") & {"hepatic_vein", "liver_ligament"} == {"hepatic_vein"}
+        train(recipe("validated=[spleen]"), data, out)
+    train(recipe("validated=[duct]", "schedule.epochs=1", "fit_familiarity=false"), data, out)
+    duct, vein = load_checkpoint(out / "last.safetensors")[1].classes[-2:]
+    assert duct.validated and not vein.validated
 
 
 def test_a_run_of_half_the_reach_is_the_first_half_of_a_longer_one():
