@@ -52,7 +52,7 @@ def _draw_anatomy(seed: int) -> tuple[float, Image, Mask]:
             0,
             1,
         ),
-        ("gallbladder", gallbladder, (180, 160, 130), 0.02, 0.5, 1),
+        ("gallbladder", gallbladder, (190, 150, 135), 0.03, 0.7, 2),
         ("fat", fat, (235, 165, 72), 0.05, 0.45, 2),
     ]
     scene, labels = np.zeros((SCENE, SCENE, 3), np.float32), np.zeros((SCENE, SCENE), np.uint8)
