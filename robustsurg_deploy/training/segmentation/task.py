@@ -82,6 +82,8 @@ class SegmentationTask:
                 reading_into(labels, check, unused, kinds),
                 labels.align(dataset, unused),
             )
+        if unknown := set(recipe.validated) - set(labels.class_names):
+            raise InputError(f"validated: the data has no class {', '.join(sorted(unknown))}")
         others, labelled_kinds = other_sources(recipe.data, dataset.root, labels)
         if labelled_kinds and not recipe.keep_classes:
             read = reading_into(labels, check, (), labelled_kinds)
@@ -142,8 +144,6 @@ class SegmentationTask:
         start: ModelDescription | None,
     ) -> ModelDescription:
         recipe, sources = self.recipe, self.frames.sources
-        if unknown := set(recipe.validated) - set(labels.class_names):
-            raise InputError(f"validated: the data has no class {', '.join(sorted(unknown))}")
         is_validated = [name in recipe.validated for name in labels.class_names]
         classes = describe_classes(labels.class_names, labels.roles, is_validated)
         kept = start.classes if start and recipe.keep_classes else ()
