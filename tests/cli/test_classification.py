@@ -177,6 +177,12 @@ def test_a_table_saved_with_another_delimiter_reads_the_same(camelyon, tmp_path,
     assert open_patches(tmp_path) == clean
 
 
-def test_structure_and_style_part_during_training(checkpoint):
-    structure, style = load_checkpoint(checkpoint)[0].gate().flatten(1)
+def test_structure_and_style_part_during_training(cli, camelyon, tmp_path):
+    longer = ["--set", "schedule={epochs: 4, steps_per_epoch: 6}", "--set", "centre=0"]
+    cli("train", METHODS / "condisr.yaml", "--data", camelyon, "--out", tmp_path, *SMALL, *longer)
+    first, *_, last = csv.DictReader((tmp_path / "history.csv").read_text().splitlines())
+    # The two losses are the distance between the views' structures, and minus that of their styles.
+    assert float(last["structure"]) < float(first["structure"]) / 1.5
+    assert -float(last["style"]) > max(-float(first["style"]), 5 * float(last["structure"]))
+    structure, style = load_checkpoint(tmp_path / "last.safetensors")[0].gate().flatten(1)
     assert (structure > 0.9).sum() > 15 and (style > 0.9).sum() > 15
