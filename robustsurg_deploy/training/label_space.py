@@ -6,7 +6,7 @@ A label is one integer, so that augmentation moves all of it at once:
     bits 16-   the frame's place in its batch, which tells pasted instruments from others
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from torch import Tensor
 from robustsurg_deploy.arrays import IGNORE, Mask
 from robustsurg_deploy.data.alignment import Alignment, align
 from robustsurg_deploy.data.datasets import Dataset
+from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.vocabulary import Role, role_by_name
 
 PART_SHIFT, FRAME_SHIFT = 8, 16
@@ -40,6 +41,12 @@ class LabelSpace:
     def with_role(self, role: Role) -> Tensor:
         """K booleans."""
         return torch.tensor([each == role for each in self.roles])
+
+    def ids_of(self, names: Collection[str], setting: str) -> frozenset[int]:
+        """The classes that a recipe's `setting` names."""
+        if unknown := sorted(set(names) - set(self.class_names)):
+            raise InputError(f"{setting}: the data has no class {', '.join(unknown)}")
+        return frozenset(map(self.class_names.index, names))
 
     def align(self, dataset: Dataset, merge_into_rest: Sequence[str] = ()) -> Alignment:
         return align(dataset.labels, self.class_names, merge_into_rest, self.roles)

@@ -78,9 +78,7 @@ def _extra_source(
     names = {sample: entry_name(extra.labelled_as, root, sample.image) for sample in samples}
     if not (samples := [sample for sample in samples if names[sample] in opinions]):
         raise InputError(f"{root}: none of its frames is in the model labels' {extra.labelled_as}")
-    for name in {name for each in opinions.index.sets for name in each} - {*space.class_names}:
-        raise InputError(f"data.model_labels: the data has no class '{name}'")
-    sets = [frozenset(map(space.class_names.index, each)) for each in opinions.index.sets]
+    sets = [space.ids_of(each, "data.model_labels") for each in opinions.index.sets]
     narrowing = space.narrowing_table(table, sets)
 
     def read_narrowed(sample: Sample) -> tuple[Image, Array]:

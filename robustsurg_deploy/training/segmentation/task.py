@@ -82,8 +82,7 @@ class SegmentationTask:
                 reading_into(labels, check, unused, kinds),
                 labels.align(dataset, unused),
             )
-        if unknown := set(recipe.validated) - set(labels.class_names):
-            raise InputError(f"validated: the data has no class {', '.join(sorted(unknown))}")
+        validated = labels.ids_of(recipe.validated, "validated")
         others, labelled_kinds = other_sources(recipe.data, dataset.root, labels)
         if labelled_kinds and not recipe.keep_classes:
             read = reading_into(labels, check, (), labelled_kinds)
@@ -123,7 +122,9 @@ class SegmentationTask:
             taught = self.frames.has_label[: len(own.samples)].sum(axis=0)
             chosen = kept_architecture(start[0].architecture, compress(labels.class_names, taught))
         architecture = (begun and begun.architecture) or chosen.model_copy(update={"kinds": kinds})
-        self.description = self._describe_start(labels, architecture, start[1] if start else None)
+        self.description = self._describe_start(
+            labels, validated, architecture, start[1] if start else None
+        )
         self._unjudged = self.description.classes
         weights = None if start else fetch_weights(recipe.weights, recipe.model.backbone)
         self.network = SegmentationNetwork(self.description, weights)
@@ -140,11 +141,12 @@ class SegmentationTask:
     def _describe_start(
         self,
         labels: LabelSpace,
+        validated: frozenset[int],
         architecture: SegmentationArchitecture,
         start: ModelDescription | None,
     ) -> ModelDescription:
         recipe, sources = self.recipe, self.frames.sources
-        is_validated = [name in recipe.validated for name in labels.class_names]
+        is_validated = [index in validated for index in range(len(labels.class_names))]
         classes = describe_classes(labels.class_names, labels.roles, is_validated)
         kept = start.classes if start and recipe.keep_classes else ()
         credits = [*(start.training_data if start else ()), *(each.credit for each in sources)]
