@@ -59,7 +59,7 @@ def tune_on(samples: list[Sample], data: Path, start: Path, seed: int, out: Path
     began = time.process_time()
     model = finetune(recipe, out / "robustmis", out / "run")
     core_minutes = round((time.process_time() - began) / 60, 1)
-    return scores(model, data) | {"core_minutes": core_minutes}
+    return scores(model, data) | {"core_minutes": core_minutes, "cpu": cpu_name()}
 
 
 def main(data: Path, start: Path, runs: Path) -> None:
@@ -67,19 +67,16 @@ def main(data: Path, start: Path, runs: Path) -> None:
         export_model(start, before, "int8", calibrate=data / "cholecseg8k")
     pool = {each.image.resolve(): each for each in open_dataset(data / "robustmis/train").samples}
     chosen = picked(data / "robustmis/train/images", before)
-    figures: Figures = {
-        "cpu": cpu_name(),
-        "before": scores(before, data),
-        "picked": [],
-        "random": [],
-    }
+    trials = [("all", 0, sorted(pool))]  # shows whether the number of frames is the limit
     for seed in range(SEEDS):
         drawn = random.Random(seed).sample(sorted(pool), FRAMES)
-        for name, paths in ("picked", chosen), ("random", drawn):
-            if not (kept := runs / f"{name}{seed}" / "scores.json").exists():
-                write_json(kept, tune_on([pool[p] for p in paths], data, start, seed, kept.parent))
-            figures[name].append(json.loads(kept.read_bytes()))
-            write_json(RESULTS, figures)
+        trials += [("picked", seed, chosen), ("random", seed, drawn)]
+    figures: Figures = {"before": scores(before, data)}
+    for name, seed, paths in trials:
+        if not (kept := runs / f"{name}{seed}" / "scores.json").exists():
+            write_json(kept, tune_on([pool[p] for p in paths], data, start, seed, kept.parent))
+        figures.setdefault(name, []).append(json.loads(kept.read_bytes()))
+        write_json(RESULTS, figures)
 
 
 if __name__ == "__main__":
