@@ -136,6 +136,15 @@ def test_a_recipe_validates_a_class_that_no_held_out_frame_shows(phantom_data, t
     assert duct.validated and not vein.validated
 
 
+def test_a_recipe_validates_a_class_kept_from_its_start(phantom_data, tmp_path):
+    kept = "start_from=lite", "keep_classes=true", "validated=[blood]"
+    train(recipe(*kept, "schedule.epochs=1", "fit_familiarity=false"), phantom_data, tmp_path)
+    classes = load_checkpoint(tmp_path / "last.safetensors")[1].classes
+    is_validated = {info.name: info.validated for info in classes}
+    assert is_validated["blood"] and is_validated["cystic_duct"]
+    assert not is_validated["hepatic_vein"]
+
+
 def test_a_run_of_half_the_reach_is_the_first_half_of_a_longer_one():
     optimizer = torch.optim.SGD([{"params": [torch.zeros(1)], "rate_scale": 1}])
 

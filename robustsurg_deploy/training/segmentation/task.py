@@ -146,15 +146,18 @@ class SegmentationTask:
         start: ModelDescription | None,
     ) -> ModelDescription:
         recipe, sources = self.recipe, self.frames.sources
-        is_validated = [index in validated for index in range(len(labels.class_names))]
-        classes = describe_classes(labels.class_names, labels.roles, is_validated)
+        fresh = describe_classes(labels.class_names, labels.roles, [False] * len(labels.roles))
         kept = start.classes if start and recipe.keep_classes else ()
+        classes = tuple(
+            info.model_copy(update={"validated": True}) if index in validated else info
+            for index, info in enumerate(kept + fresh[len(kept) :])
+        )
         credits = [*(start.training_data if start else ()), *(each.credit for each in sources)]
         trained = [sample for each in sources if each.is_familiar for sample in each.samples]
         held_out = self.dataset.subset("val").samples
         return ModelDescription(
             name=recipe.name,
-            classes=kept + classes[len(kept) :],
+            classes=classes,
             input_size=recipe.input_size,
             framing=recipe.framing,
             architecture=architecture,
