@@ -18,6 +18,7 @@ from robustsurg_deploy.training.classification.task import split_source
 from robustsurg_deploy.training.recipe import ClassificationRecipe
 from tests.support.fake_gpu import tensorrt_faults
 from tests.support.paths import ROOT
+from tests.support.runs import history
 
 METHODS = ROOT / "training/condisr/methods"
 HEADER = ",patient,node,x_coord,y_coord,tumor,slide,center,split"
@@ -180,7 +181,7 @@ def test_a_table_saved_with_another_delimiter_reads_the_same(camelyon, tmp_path,
 def test_structure_and_style_part_during_training(cli, camelyon, tmp_path):
     longer = ["--set", "schedule={epochs: 4, steps_per_epoch: 6}", "--set", "centre=0"]
     cli("train", METHODS / "condisr.yaml", "--data", camelyon, "--out", tmp_path, *SMALL, *longer)
-    first, *_, last = csv.DictReader((tmp_path / "history.csv").read_text().splitlines())
+    first, *_, last = history(tmp_path)
     # The two losses are the distance between the views' structures, and minus that of their styles.
     assert float(last["structure"]) < float(first["structure"]) / 1.5
     assert -float(last["style"]) > max(-float(first["style"]), 5 * float(last["structure"]))

@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 from functools import partial
@@ -21,16 +20,13 @@ from robustsurg_deploy.training.train import train
 from robustsurg_deploy.video.phantom import Phantom
 from tests.support.clips import write_clip
 from tests.support.paths import ROOT
+from tests.support.runs import history
 
 SHORT = ["schedule.steps_per_epoch=2", "schedule.batch_size=2"]
 
 
 def recipe(*overrides):
     return load_recipe(ROOT / "training" / "phantom.yaml", [*SHORT, *overrides])
-
-
-def history(run):
-    return list(csv.DictReader((run / "history.csv").read_text().splitlines()))
 
 
 def test_a_run_leaves_its_record_and_whitens_only_after_the_warm_up(phantom_run):

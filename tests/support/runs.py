@@ -1,0 +1,7 @@
+"""Reading what a training run leaves behind."""
+
+import csv
+
+
+def history(run):
+    return list(csv.DictReader((run / "history.csv").read_text().splitlines()))
