@@ -100,7 +100,7 @@ def test_the_protocol_tests_each_centre_on_the_others_and_does_not_repeat_itself
 def test_each_baseline_trains_with_its_own_losses(cli, camelyon, tmp_path, recipe, losses):
     settings = *SMALL, "--set", "centre=1", "--set", "schedule.steps_per_epoch=2"
     cli("train", METHODS / f"{recipe}.yaml", "--data", camelyon, "--out", tmp_path, *settings)
-    assert (tmp_path / "history.csv").read_text().splitlines()[0].count(",") == losses + 2
+    assert len(history(tmp_path)[0]) == losses + 3
 
 
 def test_classify_labels_a_folder_in_batches_without_torch(model, tmp_path):

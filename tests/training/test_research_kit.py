@@ -16,6 +16,7 @@ from robustsurg_deploy.training.train import train
 from tests.support.fake_gpu import tensorrt_faults
 from tests.support.feeds import free_port
 from tests.support.paths import ROOT
+from tests.support.runs import history
 
 TINY = ["weights=null", "input_size=[64, 96]", "loss.whitening_warmup_epochs=0"]
 TINY += ["loss.whitening_frames=2", "schedule={epochs: 1, steps_per_epoch: 12, batch_size: 2}"]
@@ -43,7 +44,7 @@ def test_every_method_and_backbone_trains_exports_and_streams(
         [*TINY, f"model.backbone={backbone}", f"fit_familiarity={backbone == 'lite'}"],
     )
     checkpoint = train(recipe, phantom_data, tmp_path)
-    columns = set((tmp_path / "history.csv").read_text().splitlines()[0].split(","))
+    columns = set(history(tmp_path)[0])
     assert columns & {"whitening", "causality"} == DIFE_LOSSES.get(method, set())
     export_model(checkpoint, tmp_path / "model.onnx", precision)
     assert not list(tensorrt_faults((tmp_path / "model.onnx").read_bytes()))
