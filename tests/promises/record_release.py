@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 
 import robustsurg_deploy
 from robustsurg_deploy.cli.main import main
+from robustsurg_deploy.data.model_labels import LabelIndex, write_model_labels
 from robustsurg_deploy.models.checkpoint import load_checkpoint, save_checkpoint
 from robustsurg_deploy.training.loop import Trainer
 from robustsurg_deploy.video.phantom import Phantom, write_phantom_dataset
@@ -29,6 +30,15 @@ start_from: start.safetensors
 input_size: [48, 64]
 schedule: {learning_rate: 1.0e-30, momentum: 0, batch_size: 2, epochs: 2, steps_per_epoch: 1}
 loss: {whitening_warmup_epochs: 0, whitening_frames: 4}
+"""
+# Most weights are frozen, since their momentum would not compress.
+MUON_RECIPE = """
+extends: recipe.yaml
+schedule:
+  optimizer: muon
+  momentum: 0.9
+  average_decay: 0.9
+  frozen: ["encoder.*", "auxiliary.*", "instruments.*", "head.[til]*", "head.mixers.[12].*"]
 """
 
 
@@ -55,6 +65,12 @@ def write_clip(path):
         container.mux(stream.encode(None))
 
 
+def write_label_archive(path):
+    index = LabelIndex(terms="t", sets=(("fat",), ("liver", "fat")), kinds=("hook",), credits={})
+    mask = np.eye(4, dtype=np.uint8)
+    write_model_labels(path, index, [("set/frame.webp", mask, 17 * mask)])
+
+
 def write_files(recipes):
     shutil.copytree(recipes, "recipes", ignore=shutil.ignore_patterns("*.py", "*.zip", "*.md"))
     write_phantom_dataset(Path("data"), videos=3, frames=2, size=(48, 64))
@@ -72,11 +88,16 @@ def write_files(recipes):
 
     Trainer._end_epoch = interrupt
     run(*train, "run", status=130)
+    Path("muon.yaml").write_text(MUON_RECIPE)
+    run("train", "muon.yaml", "--data", "data", "--out", "muon_run", status=130)
     run("export", "--ckpt", "model.safetensors", "-o", "model.onnx")
     Path("archive").mkdir()
     write_clip("archive/case.mp4")
     outputs = "-o", "outputs", "--masks", "outputs", "--report", "outputs"
     run("segment", "archive", "--model", "model.onnx", "--opacity", "0.5", *outputs)
+    alone = "-o", "alone/overlay.mp4", "--masks", "alone/masks.mkv", "--report", "alone/report"
+    run("segment", "archive/case.mp4", "--model", "model.onnx", *alone)
+    write_label_archive(Path("labels.zip"))
     run("eval", "--model", "model.onnx", "--data", "data", "--json", "scores.json")
     picture = Phantom(size=(96, 128)).draw(0)[0]
     logits = robustsurg_deploy.Segmenter("model.onnx", framing=False)(picture).logits
