@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from robustsurg_deploy.backends.hardware import cpu_name
-from robustsurg_deploy.files import write_json
+from robustsurg_deploy.support.files import write_json
 
 QUICK = ["latency", "paper", "dife", "peers", "video", "accuracy", "steadiness", "familiarity"]
 QUICK += ["precision", "transcode", "instruments", "browser", "service", "memory"]

@@ -12,12 +12,12 @@ import numpy as np
 
 from benchmarks.common import Figures
 from robustsurg_deploy import Result, Segmenter
-from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.evaluation.scoring import score, summarise
-from robustsurg_deploy.files import find_files
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES, read_image
-from robustsurg_deploy.video.sources import open_source
+from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.files import find_files
+from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES, read_image
+from robustsurg_deploy.video.reading.sources import open_source
 
 SETS = {"cholecseg8k": "val", "endoscapes": "val", "robustmis": "val", "endovis15": None}
 PAINTED_SHARE = 0.02  # of the frame; a gallbladder that covers more counts as found

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import Figures, validation_frames, write_looped
-from tests.support.browser import chromium, new_page, press, running_app, wait_for_frames
-from tests.support.clips import write_clip
-from tests.support.paths import COMMAND
+from tests.helpers.browser import chromium, new_page, press, running_app, wait_for_frames
+from tests.helpers.clips import write_clip
+from tests.helpers.paths import COMMAND
 
 SEEK = """async (position) => {
   const began = performance.now();

@@ -10,10 +10,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.bench.timing import interleave
 from robustsurg_deploy.data.datasets import open_dataset
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.pictures import read_image
 
 Figures = dict[str, Any]
 
@@ -60,8 +60,8 @@ def on_frames(run: Callable[[Image], object], frames: list[Image]) -> Callable[[
 
 def write_looped(source: Path, target: Path, count: int, size: tuple[int, int] | None) -> Path:
     """`count` frames of H.264 made by playing the source again and again."""
-    from robustsurg_deploy.video.sources import open_source
-    from robustsurg_deploy.video.writer import VideoWriter
+    from robustsurg_deploy.video.reading.sources import open_source
+    from robustsurg_deploy.video.writing.writer import VideoWriter
 
     video = open_source(source)
     writer = VideoWriter(target, video.rate)

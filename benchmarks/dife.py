@@ -7,7 +7,7 @@ from typing import get_args
 from benchmarks.common import Figures, medians_ms, on_frames, validation_frames
 from robustsurg_deploy.backends.registry import load_backend
 from robustsurg_deploy.bench.variants import untrained_model
-from robustsurg_deploy.description import SegmentationArchitecture
+from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.export.frames import as_input
 from robustsurg_deploy.export.model_file import build_model_file
 from robustsurg_deploy.models.folding import DEFAULT_FORM, DifeForm

@@ -18,7 +18,7 @@ from robustsurg_deploy import Segmenter
 from robustsurg_deploy.data.datasets import Dataset, open_dataset
 from robustsurg_deploy.evaluation.corruptions import CORRUPTIONS
 from robustsurg_deploy.evaluation.scoring import score, summarise
-from robustsurg_deploy.files import write_json
+from robustsurg_deploy.support.files import write_json
 from robustsurg_deploy.training.recipe import load_recipe
 from robustsurg_deploy.training.train import train
 

@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.accuracy import pictures
 from benchmarks.common import Figures
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.data.datasets import open_dataset
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.pictures import read_image
 
 HELD_OUT_PHOTOGRAPHS = 50  # the last ones by name, which training leaves out
 WARM = (1.2, 0.7, 0.6)

@@ -21,9 +21,9 @@ from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.data.datasets import Sample, open_dataset
 from robustsurg_deploy.evaluation.scoring import score, summarise
 from robustsurg_deploy.export.model_file import export_model
-from robustsurg_deploy.files import find_files, write_json
 from robustsurg_deploy.labelling.run import prepare_for_labelling
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES
+from robustsurg_deploy.support.files import find_files, write_json
+from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.training.finetuning.run import finetune, finetuning_recipe
 
 FRAMES, SEEDS = 40, 3

@@ -10,11 +10,11 @@ import torch
 
 from benchmarks.common import Figures, on_frames, plain_pytorch
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.backends.torch_cuda import TorchCudaBackend
+from robustsurg_deploy.backends.nvidia.torch_cuda import TorchCudaBackend
 from robustsurg_deploy.bench.timing import interleave, percentiles
 from robustsurg_deploy.bench.variants import write_checkpoint
-from robustsurg_deploy.framing import Box
 from robustsurg_deploy.models.folding import DifeForm
+from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.video.phantom import Phantom
 
 

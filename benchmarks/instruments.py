@@ -11,7 +11,7 @@ from robustsurg_deploy import Segmenter
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.layouts.yolo import BoxDataset
 from robustsurg_deploy.evaluation.instruments import score_instruments
-from robustsurg_deploy.video.sources import open_source
+from robustsurg_deploy.video.reading.sources import open_source
 
 MIN_IOU = 0.3  # for an instrument to count as one of the true ones
 

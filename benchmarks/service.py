@@ -12,9 +12,9 @@ import psutil
 
 from benchmarks.common import Figures, medians_ms, validation_frames
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.pictures import read_image
-from tests.support.browser import running_app
-from tests.support.paths import COMMAND
+from robustsurg_deploy.support.pictures import read_image
+from tests.helpers.browser import running_app
+from tests.helpers.paths import COMMAND
 
 CLIENTS, ROUNDS, REQUESTS = 16, 5, 30
 

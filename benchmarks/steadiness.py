@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.common import Figures, validation_frames
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.evaluation import metrics
-from robustsurg_deploy.pictures import open_picture
+from robustsurg_deploy.support.pictures import open_picture
 
 CLIPS = ("video17_01563", "video52_00160")
 INSTRUMENTS = list(metrics.ENDOVIT_CLASSES).index("instruments")

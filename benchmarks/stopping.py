@@ -22,7 +22,7 @@ from robustsurg_deploy.video.phantom import Phantom
 
 RUNS, AT_ONCE = 300, 2  # more runs than cores keep every thread short of time
 HUNG_S = 30
-PRELOADED = ["robustsurg_deploy.cli.segment_runs", "robustsurg_deploy.backends.openvino_cpu"]
+PRELOADED = ["robustsurg_deploy.cli.segment_runs", "robustsurg_deploy.backends.cpu.openvino_cpu"]
 
 
 class Camera(http.server.BaseHTTPRequestHandler):

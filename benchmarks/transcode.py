@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import Figures
-from robustsurg_deploy.video.sources import open_source
-from tests.support.paths import COMMAND
+from robustsurg_deploy.video.reading.sources import open_source
+from tests.helpers.paths import COMMAND
 
 ROUNDS, LOOPS = 3, 3
 FFMPEG = ["ffmpeg", "-nostdin", "-v", "error", "-y"]

@@ -12,7 +12,7 @@ import numpy as np
 from robustsurg_deploy import RobustSurgError, Segmenter
 from robustsurg_deploy.backends.registry import BACKENDS
 from robustsurg_deploy.bench.timing import interleave, percentiles
-from robustsurg_deploy.errors import BackendError, InputError, MissingExtraError, NoGpuError
+from robustsurg_deploy.support.errors import BackendError, InputError, MissingExtraError, NoGpuError
 from robustsurg_deploy.video.phantom import Phantom
 
 MIN_AGREEMENT = 97.0  # percent of pixels, with the first CPU back end

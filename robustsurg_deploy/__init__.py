@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from robustsurg_deploy.errors import RobustSurgError
-from robustsurg_deploy.privacy import disable_telemetry
+from robustsurg_deploy.support.errors import RobustSurgError
+from robustsurg_deploy.support.privacy import disable_telemetry
 
 if TYPE_CHECKING:
     from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
-    from robustsurg_deploy.masks.reading import read_masks
-    from robustsurg_deploy.masks.stored import StoredMask
+    from robustsurg_deploy.outputs.masks.reading import read_masks
+    from robustsurg_deploy.outputs.masks.stored import StoredMask
     from robustsurg_deploy.runtime.classifier import Classifier
     from robustsurg_deploy.runtime.instruments.instrument import Instrument
     from robustsurg_deploy.runtime.result import Result
@@ -42,8 +42,8 @@ _MODULE_OF = {
     "Result": "runtime.result",
     "Segmenter": "runtime.segmenter",
     "Session": "runtime.session",
-    "StoredMask": "masks.stored",
-    "read_masks": "masks.reading",
+    "StoredMask": "outputs.masks.stored",
+    "read_masks": "outputs.masks.reading",
 }
 
 

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.cli.main import main
 from robustsurg_deploy.video.phantom import write_phantom_dataset
-from tests.support.paths import ROOT
+from tests.helpers.paths import ROOT
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from robustsurg_deploy.privacy import OPT_OUTS
-from tests.support.paths import ROOT
+from robustsurg_deploy.support.privacy import OPT_OUTS
+from tests.helpers.paths import ROOT
 
 PACKAGED = ["pyproject.toml", "README.md", "LICENSE", ".gitignore", "robustsurg_deploy"]
 WITHOUT_EXTRAS = """

@@ -1,1 +1,1 @@
-"""The Gradio page and its script."""
+"""The Gradio page, its scripts, and its own routes and visits."""

@@ -6,12 +6,12 @@ from typing import Any
 
 import gradio as gr
 
+from robustsurg_deploy.apps.routes import MAX_IMAGE_MB
+from robustsurg_deploy.apps.visits import IDLE_LIMIT_S
 from robustsurg_deploy.bench.timing import BUDGET_MS
 from robustsurg_deploy.drawing.captions import class_title
 from robustsurg_deploy.drawing.overlay import OverlayStyle, shown_class_ids
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.server.routes import MAX_IMAGE_MB
-from robustsurg_deploy.server.visits import IDLE_LIMIT_S
 from robustsurg_deploy.weights import FOLDER, MODEL_CARD
 
 TITLE = "RobustSurg"

@@ -9,13 +9,13 @@ from pathlib import Path
 import gradio as gr
 from fastapi import FastAPI
 
+from robustsurg_deploy.analysis.page import CHARTS_SCRIPT, CHARTS_STYLE
+from robustsurg_deploy.apps.feed import SharedFeed
 from robustsurg_deploy.apps.page import build_page
-from robustsurg_deploy.jobs.report.page import CHARTS_SCRIPT, CHARTS_STYLE
+from robustsurg_deploy.apps.routes import build_routes
+from robustsurg_deploy.apps.visits import Visits
+from robustsurg_deploy.hosting.serving import ERROR_HANDLERS, listen, refuse_empty
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.server.feed import SharedFeed
-from robustsurg_deploy.server.hosting import ERROR_HANDLERS, listen, refuse_empty
-from robustsurg_deploy.server.routes import build_routes
-from robustsurg_deploy.server.visits import Visits
 
 HERE = Path(__file__).parent
 MAX_UPLOAD_MB = 4000

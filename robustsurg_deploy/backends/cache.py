@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from robustsurg_deploy.files import replacing
+from robustsurg_deploy.support.files import replacing
 
 DIGEST_BYTES = 32
 ENTRY_NAME = r"[0-9a-f]{32}\.(engine|timings|compiled|metadata)"

@@ -4,7 +4,7 @@ import functools
 import platform
 from pathlib import Path
 
-from robustsurg_deploy.cores import usable_cores
+from robustsurg_deploy.support.cores import usable_cores
 
 
 @functools.cache

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from robustsurg_deploy.backends.cache import EngineCache
-from robustsurg_deploy.description import METADATA_KEY, ModelDescription
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.weights import CHECKSUM_KEY, checksum, is_checkpoint, verify_checksum
+from robustsurg_deploy.description.checksum import CHECKSUM_KEY, checksum, verify_checksum
+from robustsurg_deploy.description.model import METADATA_KEY, ModelDescription
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.weights import is_checkpoint
 
 if TYPE_CHECKING:
     from onnx import ModelProto

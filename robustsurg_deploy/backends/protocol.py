@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from robustsurg_deploy.arrays import Array, Image
-from robustsurg_deploy.description import ModelDescription
-from robustsurg_deploy.framing import Box
+from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.scope.geometry import Box
+from robustsurg_deploy.support.arrays import Array, Image
 
 Outputs = dict[str, Array]  # by name; the caller owns the arrays
 LANES = 2

@@ -11,9 +11,10 @@ import numpy as np
 
 from robustsurg_deploy.backends.model_file import ModelFile, read_description
 from robustsurg_deploy.backends.protocol import Backend, WholeFrameBackend
-from robustsurg_deploy.cores import Cores
-from robustsurg_deploy.description import Task
-from robustsurg_deploy.errors import (
+from robustsurg_deploy.description.model import Task
+from robustsurg_deploy.scope.geometry import Box
+from robustsurg_deploy.support.cores import Cores
+from robustsurg_deploy.support.errors import (
     BackendError,
     InputError,
     MissingExtraError,
@@ -23,7 +24,6 @@ from robustsurg_deploy.errors import (
     one_line,
     require_extra,
 )
-from robustsurg_deploy.scope import Box
 from robustsurg_deploy.weights import is_checkpoint, resolve_model
 
 log = logging.getLogger(__name__)
@@ -41,22 +41,32 @@ class Entry:
 
 TORCH_MODULES = ("torch", "torchvision", "timm", "safetensors")
 BACKENDS = {  # fastest first
-    "tensorrt": Entry("tensorrt_gpu", "TensorRtBackend", "gpu", ("tensorrt", "cuda"), on_gpu=True),
-    "tensorrt-rtx": Entry(
-        "tensorrt_rtx_gpu", "TensorRtRtxBackend", "rtx", ("tensorrt_rtx", "cuda"), on_gpu=True
+    "tensorrt": Entry(
+        "nvidia.tensorrt_gpu", "TensorRtBackend", "gpu", ("tensorrt", "cuda"), on_gpu=True
     ),
-    "cuda": Entry("onnxruntime_cuda", "CudaBackend", "gpu", ("onnxruntime", "cuda"), on_gpu=True),
+    "tensorrt-rtx": Entry(
+        "nvidia.tensorrt_rtx_gpu",
+        "TensorRtRtxBackend",
+        "rtx",
+        ("tensorrt_rtx", "cuda"),
+        on_gpu=True,
+    ),
+    "cuda": Entry(
+        "nvidia.onnxruntime_cuda", "CudaBackend", "gpu", ("onnxruntime", "cuda"), on_gpu=True
+    ),
     "torch-cuda": Entry(
-        "torch_cuda",
+        "nvidia.torch_cuda",
         "TorchCudaBackend",
         "export",
         TORCH_MODULES,
         takes_checkpoint=True,
         on_gpu=True,
     ),
-    "openvino": Entry("openvino_cpu", "OpenVinoBackend", "", ("openvino",)),
-    "onnxruntime": Entry("onnxruntime_cpu", "OnnxRuntimeBackend", "ort", ("onnxruntime",)),
-    "torch": Entry("torch_eager", "TorchBackend", "export", TORCH_MODULES, takes_checkpoint=True),
+    "openvino": Entry("cpu.openvino_cpu", "OpenVinoBackend", "", ("openvino",)),
+    "onnxruntime": Entry("cpu.onnxruntime_cpu", "OnnxRuntimeBackend", "ort", ("onnxruntime",)),
+    "torch": Entry(
+        "cpu.torch_eager", "TorchBackend", "export", TORCH_MODULES, takes_checkpoint=True
+    ),
 }
 COMMAND_FOR = {"segmentation": "robustsurg-segment", "classification": "robustsurg-classify"}
 
@@ -106,7 +116,7 @@ def _load(path: Path, stored: Path | ModelFile, cores: Cores, name: str) -> Back
     require_extra(entry.extra, f"The {name} back end", entry.needs)
     try:
         if "cuda" in entry.needs:  # without a GPU, its slow imports are never made
-            import_module(f"{__package__}.cuda_runtime").gpu_name()
+            import_module(f"{__package__}.nvidia.cuda_runtime").gpu_name()
         module = import_module(f"{__package__}.{entry.module}")
         backend: Backend = getattr(module, entry.class_name)(stored, cores)
         # Some faults only show once a frame runs.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from robustsurg_deploy.arrays import Image, Size
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.registry import BACKENDS, locate
-from robustsurg_deploy.description import Precision
-from robustsurg_deploy.errors import InputError, require_extra
+from robustsurg_deploy.description.model import Precision
+from robustsurg_deploy.support.arrays import Image, Size
+from robustsurg_deploy.support.errors import InputError, require_extra
 from robustsurg_deploy.weights import BUNDLED, is_checkpoint, resolve_model
 
 # Names for the paper's network with random weights, which takes as long as a trained one.

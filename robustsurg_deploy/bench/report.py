@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from robustsurg_deploy.bench.run import Report
-from robustsurg_deploy.console import print_table
+from robustsurg_deploy.support.console import print_table
 
 COLUMNS = ("p50", "p95", "p99", "max")
 ANSWER = {"segmentation": "mask", "classification": "label"}

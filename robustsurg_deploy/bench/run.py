@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Image, Size
 from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.bench.candidates import Candidate, plan
 from robustsurg_deploy.bench.subject import Subject, measure_start_up
 from robustsurg_deploy.bench.timing import BUDGET_MS, StageClock, interleave, percentiles
-from robustsurg_deploy.errors import MissingExtraError
-from robustsurg_deploy.framing import fit_to_input
+from robustsurg_deploy.scope.inputs import fit_to_input
+from robustsurg_deploy.support.arrays import Array, Image, Size
+from robustsurg_deploy.support.errors import MissingExtraError
 from robustsurg_deploy.video.phantom import LABEL, Phantom
 from robustsurg_deploy.weights import is_checkpoint
 
@@ -78,7 +78,7 @@ def _load_frames(options: Options) -> tuple[list[Image], str, dict[str, list[flo
         phantom = Phantom()
         return [phantom.draw(index / 25)[0] for index in range(PHANTOM_FRAMES)], LABEL, {}
     from robustsurg_deploy.bench.video_stages import read_frames
-    from robustsurg_deploy.video.sources import open_source
+    from robustsurg_deploy.video.reading.sources import open_source
 
     source = open_source(options.video)
     frames, decoding = read_frames(source, options.frames)
@@ -157,7 +157,7 @@ def _time_video_stages(
     if find_spec("av") is None or subjects[0].segmenter is None:
         return {}
     from robustsurg_deploy.bench import video_stages
-    from robustsurg_deploy.video.sources import open_source
+    from robustsurg_deploy.video.reading.sources import open_source
 
     for subject, result in zip(subjects, results, strict=True):
         if subject.segmenter and options.video and (source := open_source(options.video)).is_live:

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from robustsurg_deploy.arrays import Array, Image
 from robustsurg_deploy.backends.model_file import read_description
 from robustsurg_deploy.bench.timing import StageClock
-from robustsurg_deploy.errors import BackendError
 from robustsurg_deploy.runtime.classifier import Classifier
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.support.arrays import Array, Image
+from robustsurg_deploy.support.errors import BackendError
 
 
 class Subject:

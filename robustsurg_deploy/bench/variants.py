@@ -6,13 +6,10 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from robustsurg_deploy.arrays import Image, Size
 from robustsurg_deploy.data.labels import load_label_set
-from robustsurg_deploy.description import (
-    ModelDescription,
-    SegmentationArchitecture,
-    describe_classes,
-)
+from robustsurg_deploy.description.architecture import SegmentationArchitecture
+from robustsurg_deploy.description.classes import describe_classes
+from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.export.frames import as_input, drawn_frames
 from robustsurg_deploy.export.model_file import build_model_file
 from robustsurg_deploy.models.checkpoint import (
@@ -21,6 +18,7 @@ from robustsurg_deploy.models.checkpoint import (
     load_checkpoint,
     save_checkpoint,
 )
+from robustsurg_deploy.support.arrays import Image, Size
 
 PAPER_SIZE = (480, 860)
 CALIBRATION_FRAMES = 8

@@ -7,12 +7,12 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.bench.timing import WARM_UP, StageClock
 from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Source
-from robustsurg_deploy.video.writer import VideoWriter
+from robustsurg_deploy.video.writing.writer import VideoWriter
 
 MAX_HELD_BYTES = 300_000_000
 

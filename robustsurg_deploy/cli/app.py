@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from robustsurg_deploy.cli.common import BackendName, Model, as_program
-from robustsurg_deploy.errors import require_extra
+from robustsurg_deploy.support.errors import require_extra
 
 
 def app(

@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from robustsurg_deploy.cli.common import as_program, parse_list, parse_size
-from robustsurg_deploy.console import say
-from robustsurg_deploy.errors import InputError, require_extra
+from robustsurg_deploy.support.console import print_status
+from robustsurg_deploy.support.errors import InputError, require_extra
 
 MISSED_BUDGET = 3
 
@@ -32,7 +32,7 @@ def bench(
     from robustsurg_deploy.bench.report import label, plot_latency, print_report
     from robustsurg_deploy.bench.run import Options, missed_budget, run_benchmark
     from robustsurg_deploy.bench.timing import BUDGET_MS
-    from robustsurg_deploy.files import write_json
+    from robustsurg_deploy.support.files import write_json
 
     if budget_ms is not None and not 0 < budget_ms < 1e9:
         raise InputError(f"--budget-ms must be above 0, not {budget_ms}")
@@ -56,7 +56,7 @@ def bench(
     if plot:
         plot_latency(report, plot)
     if budget_ms and (missed := missed_budget(report)):
-        say(f"Over the {budget_ms:g} ms budget at p99: {', '.join(map(label, missed))}")
+        print_status(f"Over the {budget_ms:g} ms budget at p99: {', '.join(map(label, missed))}")
         raise typer.Exit(MISSED_BUDGET)
 
 

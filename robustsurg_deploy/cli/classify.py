@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from robustsurg_deploy.cli.common import BackendName, Overwrite, as_program, refuse_existing
-from robustsurg_deploy.console import say
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.support.console import print_status
+from robustsurg_deploy.support.errors import InputError
 
 
 def classify(
@@ -19,9 +19,9 @@ def classify(
     overwrite: Overwrite = False,
 ) -> None:
     """Label images with a classifier."""
-    from robustsurg_deploy.files import replacing
     from robustsurg_deploy.jobs.classification import images_by_name, label_images
     from robustsurg_deploy.runtime.classifier import Classifier
+    from robustsurg_deploy.support.files import replacing
 
     if out and out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the table's name must end in .csv")
@@ -33,7 +33,7 @@ def classify(
     else:
         faults = label_images(classifier, paths, sys.stdout, batch_size, pictures)
     for fault in faults[1:]:
-        say(f"error: {fault}")
+        print_status(f"error: {fault}")
     if faults:
         raise InputError(faults[0])
 

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
-from robustsurg_deploy.arrays import Size
 from robustsurg_deploy.cli.launch import INTERRUPTED, catch_signals
-from robustsurg_deploy.console import say, show_warnings
-from robustsurg_deploy.description import MAX_INPUT_SIDE
-from robustsurg_deploy.errors import InputError, RobustSurgError, SettingError, one_line
+from robustsurg_deploy.description.architecture import MAX_INPUT_SIDE
+from robustsurg_deploy.support.arrays import Size
+from robustsurg_deploy.support.console import print_status, show_warnings
+from robustsurg_deploy.support.errors import InputError, RobustSurgError, SettingError, one_line
 
 Model = Annotated[str, typer.Option(help="A model file, a checkpoint, or a bundled model's name.")]
 BackendName = Annotated[
@@ -54,10 +54,10 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             show_warnings()
             command(**options)
         except (RobustSurgError, OSError) as error:
-            say(f"error: {one_line(error)}")
+            print_status(f"error: {one_line(error)}")
             raise typer.Exit(2 if isinstance(error, SettingError) else 1) from None
         except KeyboardInterrupt:
-            say("Interrupted")
+            print_status("Interrupted")
             raise typer.Exit(INTERRUPTED) from None
 
     return run

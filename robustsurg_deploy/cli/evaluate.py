@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from robustsurg_deploy.cli.common import BackendName, Classes, Framing, as_program, parse_list
-from robustsurg_deploy.errors import require_extra
+from robustsurg_deploy.support.errors import require_extra
 from robustsurg_deploy.weights import is_checkpoint
 
 RESULTS_VERSION = 1
@@ -35,9 +35,9 @@ def evaluate(
         print_comparison,
         print_summary,
     )
-    from robustsurg_deploy.files import write_json
-    from robustsurg_deploy.pictures import read_image
     from robustsurg_deploy.runtime.segmenter import Segmenter
+    from robustsurg_deploy.support.files import write_json
+    from robustsurg_deploy.support.pictures import read_image
 
     if report or len(model or ()) > 1:
         require_extra("plots", "Comparing models or drawing a report")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from robustsurg_deploy.cli.common import Overwrite, as_program, parse_size, refuse_existing
-from robustsurg_deploy.errors import InputError, require_extra
+from robustsurg_deploy.support.errors import InputError, require_extra
 from robustsurg_deploy.weights import is_checkpoint, resolve_model
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from robustsurg_deploy.cli.common import BackendName, Model, Threads, as_program
-from robustsurg_deploy.console import print_table, say
+from robustsurg_deploy.support.console import print_status, print_table
 
 MAX_FRAMES = 2000
 
@@ -30,7 +30,7 @@ def label(
     print_table(
         "Keep this table; the folder names no recording", ["recording", "tag", "frames"], rows
     )
-    say(f"Wrote {sum(row[2] for row in rows)} model-labelled frames to {out}")
+    print_status(f"Wrote {sum(row[2] for row in rows)} model-labelled frames to {out}")
 
 
 main = as_program(label)

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from robustsurg_deploy.cli.common import Overrides, as_program, parse_list
-from robustsurg_deploy.errors import require_extra
+from robustsurg_deploy.support.errors import require_extra
 
 
 def protocol(

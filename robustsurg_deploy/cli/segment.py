@@ -14,7 +14,7 @@ from robustsurg_deploy.cli.common import (
     parse_list,
 )
 from robustsurg_deploy.cli.common import parse_time as seconds
-from robustsurg_deploy.errors import SettingError
+from robustsurg_deploy.support.errors import SettingError
 
 
 def segment(
@@ -66,11 +66,11 @@ def segment(
     from robustsurg_deploy.drawing.overlay import OverlayStyle
     from robustsurg_deploy.jobs.archive import Batch, ModelChoice
     from robustsurg_deploy.jobs.job import Outputs, Settings
-    from robustsurg_deploy.video.feeds import Patience
     from robustsurg_deploy.video.frame import Span
-    from robustsurg_deploy.video.live import at_own_pace
     from robustsurg_deploy.video.phantom import LABEL, PhantomSource
-    from robustsurg_deploy.video.sender import is_url
+    from robustsurg_deploy.video.reading.feeds import Patience
+    from robustsurg_deploy.video.reading.live import at_own_pace
+    from robustsurg_deploy.video.writing.sender import is_url
 
     if demo == bool(inputs):
         raise SettingError("give a video to segment, or --demo")

@@ -7,23 +7,28 @@ from pathlib import Path
 
 import psutil
 
-from robustsurg_deploy.console import print_table, progress_bar, say
-from robustsurg_deploy.cores import Cores
 from robustsurg_deploy.drawing.overlay import Overlay
-from robustsurg_deploy.errors import InputError, RobustSurgError, SettingError, require_extra
 from robustsurg_deploy.jobs import archive
 from robustsurg_deploy.jobs.archive import Batch, Row
 from robustsurg_deploy.jobs.job import Outputs, run_job
 from robustsurg_deploy.jobs.recordings import Contents, list_inputs
-from robustsurg_deploy.jobs.sinks import is_mask_video
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES, count_pages
+from robustsurg_deploy.outputs.sinks import is_mask_video
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.stopping import Stop
-from robustsurg_deploy.video.feeds import Patience
+from robustsurg_deploy.support.console import print_status, print_table, progress_bar
+from robustsurg_deploy.support.cores import Cores
+from robustsurg_deploy.support.errors import (
+    InputError,
+    RobustSurgError,
+    SettingError,
+    require_extra,
+)
+from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES, count_pages
+from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.frame import Source
 from robustsurg_deploy.video.phantom import LABEL
-from robustsurg_deploy.video.sources import open_source
-from robustsurg_deploy.video.writer import CONTAINERS
+from robustsurg_deploy.video.reading.feeds import Patience
+from robustsurg_deploy.video.reading.sources import open_source
+from robustsurg_deploy.video.writing.writer import CONTAINERS
 from robustsurg_deploy.weights import BUNDLED
 
 DEFAULT_FOLDER = Path("overlays")
@@ -75,15 +80,17 @@ def run_one(source: Source, batch: Batch) -> None:
         outcome = run_job(segmenter, source, outputs, batch.settings, lambda _: advance(1), stop)
     dropped = f", {outcome.dropped} dropped" if source.is_live else ""
     rate = outcome.frames / outcome.seconds
-    say(f"{outcome.frames} frames{dropped}, {rate:.1f} a second, with {segmenter.backend}")
+    print_status(f"{outcome.frames} frames{dropped}, {rate:.1f} a second, with {segmenter.backend}")
     waited = outcome.first_frame_at - psutil.Process().create_time()
-    say(f"First frame after {waited:.1f} s; {outcome.codecs}")
+    print_status(f"First frame after {waited:.1f} s; {outcome.codecs}")
     if outcome.unfamiliar:
-        say(
+        print_status(
             f"warning: {outcome.unfamiliar} frames are unlike the training data; do not trust those"
         )
     if outcome.paths:
-        say(f"Wrote {'partial ' * bool(outcome.partial)}{', '.join(map(str, outcome.paths))}")
+        print_status(
+            f"Wrote {'partial ' * bool(outcome.partial)}{', '.join(map(str, outcome.paths))}"
+        )
     if outcome.stopped_by:
         raise outcome.stopped_by
     if stop.is_set() and not source.is_live:  # it came while the finished outputs were closed

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from robustsurg_deploy.cli.common import BackendName, Model, Threads, as_program
-from robustsurg_deploy.errors import require_extra
+from robustsurg_deploy.support.errors import require_extra
 
 
 def serve(
@@ -24,9 +24,9 @@ def serve(
 ) -> None:
     """Segment frames for other programs, over HTTP and WebSocket."""
     require_extra("serve", "The service")
+    from robustsurg_deploy.hosting.serving import listen
     from robustsurg_deploy.runtime.segmenter import Segmenter
-    from robustsurg_deploy.server.hosting import listen
-    from robustsurg_deploy.server.service import Limits, create_service
+    from robustsurg_deploy.service.api import Limits, create_service
 
     segmenter = Segmenter(model, backend, threads=threads)
     service = create_service(segmenter, Limits(max_mb, max_megapixels, max_clients), token)

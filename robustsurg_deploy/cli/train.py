@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from robustsurg_deploy.cli.common import Overrides, as_program
-from robustsurg_deploy.errors import InputError, require_extra
+from robustsurg_deploy.support.errors import InputError, require_extra
 
 
 def train(

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustsurg_deploy.arrays import IGNORE, Mask
 from robustsurg_deploy.data.labels import LabelSet
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.vocabulary import (
+from robustsurg_deploy.description.vocabulary import (
     KINDS,
     UNKNOWN_KIND,
     Role,
@@ -17,6 +15,8 @@ from robustsurg_deploy.vocabulary import (
     role_by_name,
     same_name,
 )
+from robustsurg_deploy.support.arrays import IGNORE, Mask
+from robustsurg_deploy.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from robustsurg_deploy.arrays import IGNORE, Array, Image, Mask
-from robustsurg_deploy.console import print_table, say
 from robustsurg_deploy.data.datasets import Dataset, Sample
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.support.arrays import IGNORE, Array, Image, Mask
+from robustsurg_deploy.support.console import print_status, print_table
+from robustsurg_deploy.support.errors import InputError
 
 MAX_LISTED = 30
 
@@ -56,16 +56,16 @@ class DataCheck:
         if shared := self._shared_videos():
             leak = f"videos in more than one split: {', '.join(shared[:MAX_LISTED])}"
             if allow_shared:
-                say(f"warning: validation scores will be too high; {leak}")
+                print_status(f"warning: validation scores will be too high; {leak}")
             else:
                 faults.append(f"{self.dataset.root}: {leak}")
         if shown and len(samples) > 2 and len(self.dataset.videos) > 0.9 * len(samples):
-            say(
+            print_status(
                 "warning: the frames' names show no videos, so they are split one by one, and "
                 "scores may be too high; use a folder for each video, or set video_pattern"
             )
         for fault in faults[1:MAX_LISTED]:
-            say(fault)
+            print_status(fault)
         if faults:
             raise InputError(faults[0] + f" ({len(faults)} faults in all)" * (len(faults) > 1))
 

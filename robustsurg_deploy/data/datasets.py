@@ -11,9 +11,9 @@ from robustsurg_deploy.data.layouts import coco, cvat, folders, published, yolo
 from robustsurg_deploy.data.layouts.listing import Listing
 from robustsurg_deploy.data.origins import SPLITS, origin_of
 from robustsurg_deploy.data.samples import Dataset, Sample
-from robustsurg_deploy.errors import InputError, one_line
-from robustsurg_deploy.files import find_files
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES
+from robustsurg_deploy.support.errors import InputError, one_line
+from robustsurg_deploy.support.files import find_files
+from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 
 __all__ = [
     "Dataset",

@@ -8,12 +8,13 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from robustsurg_deploy.arrays import IGNORE, Array, Mask
-from robustsurg_deploy.description import Byte, Strict
-from robustsurg_deploy.errors import InputError, explain_invalid
-from robustsurg_deploy.files import read_yaml
-from robustsurg_deploy.pictures import open_picture
-from robustsurg_deploy.vocabulary import Role, plain, role_by_name
+from robustsurg_deploy.description.classes import Byte
+from robustsurg_deploy.description.vocabulary import Role, plain, role_by_name
+from robustsurg_deploy.support.arrays import IGNORE, Array, Mask
+from robustsurg_deploy.support.errors import InputError, explain_invalid
+from robustsurg_deploy.support.files import read_yaml
+from robustsurg_deploy.support.pictures import open_picture
+from robustsurg_deploy.support.settings import Strict
 
 BUILT_IN = Path(__file__).parent / "label_sets"
 

@@ -14,11 +14,11 @@ import numpy as np
 import PIL.Image
 from pydantic import ValidationError
 
-from robustsurg_deploy.arrays import Mask, Size
-from robustsurg_deploy.description import Strict
-from robustsurg_deploy.errors import InputError, one_line
-from robustsurg_deploy.files import replacing
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.support.arrays import Mask, Size
+from robustsurg_deploy.support.errors import InputError, one_line
+from robustsurg_deploy.support.files import replacing
+from robustsurg_deploy.support.pictures import read_image
+from robustsurg_deploy.support.settings import Strict
 
 INDEX = "labels.json"
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.support.errors import InputError
 
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val"}
 SPLITS |= {"validation": "val", "test": "test", "testing": "test"}

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco
 
-from robustsurg_deploy.arrays import Array, Mask, Size
+from robustsurg_deploy.support.arrays import Array, Mask, Size
 
 MIN_AREA_SHARE = 0.0005  # of the frame; smaller islands and holes are not worth a polygon
 TOLERANCE_SHARE = 0.0015  # of the frame's longer side

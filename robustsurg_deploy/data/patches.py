@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robustsurg_deploy.data.origins import SPLITS
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import find_files
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import find_files
+from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 
 CAMELYON_COLUMNS = ("patient", "node", "x_coord", "y_coord", "tumor", "center", "split")
 CAMELYON_LABELS = {0: "normal", 1: "tumour"}

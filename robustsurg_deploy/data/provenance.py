@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from robustsurg_deploy.data.samples import Dataset, Sample
-from robustsurg_deploy.description import SeenFrames
+from robustsurg_deploy.description.model import SeenFrames
 
 MAX_FRAMES_A_VIDEO = 64  # then those with the lowest hashes stand for it
 RECORDING_TAG = re.compile(r"rec-[0-9a-f]{10}")  # as robustsurg-label names a recording

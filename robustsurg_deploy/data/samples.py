@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from robustsurg_deploy.arrays import Image, Mask, Size
 from robustsurg_deploy.data.labels import LabelSet
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.support.arrays import Image, Mask, Size
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.pictures import read_image
 
 
 @dataclass(frozen=True)

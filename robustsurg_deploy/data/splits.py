@@ -9,8 +9,8 @@ from pathlib import Path
 from robustsurg_deploy.data.datasets import Dataset
 from robustsurg_deploy.data.origins import lone_video
 from robustsurg_deploy.data.provenance import split_as_seen
-from robustsurg_deploy.description import ModelDescription
-from robustsurg_deploy.errors import InputError, reading
+from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.support.errors import InputError, reading
 
 Split = dict[str, list[str]]  # videos, by train, val and test
 SPLIT_SEED = 0  # apart from the recipe's seed, so that repeats share one split

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Image, Mask
-from robustsurg_deploy.description import Colour
-from robustsurg_deploy.scope import Box
+from robustsurg_deploy.description.classes import Colour
+from robustsurg_deploy.scope.geometry import Box
+from robustsurg_deploy.support.arrays import Array, Image, Mask
 from robustsurg_deploy.video.planes import Planes
 
 PANEL_OPACITY = 0.85

@@ -8,9 +8,9 @@ import PIL.Image
 import PIL.ImageDraw
 import PIL.ImageFont
 
-from robustsurg_deploy.arrays import Image
-from robustsurg_deploy.description import ClassInfo, Colour
+from robustsurg_deploy.description.classes import ClassInfo, Colour
 from robustsurg_deploy.drawing.canvas import Canvas
+from robustsurg_deploy.support.arrays import Image
 
 Entries = tuple[tuple[str, Colour], ...]
 PANEL = (16, 16, 20)

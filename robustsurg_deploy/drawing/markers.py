@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from robustsurg_deploy.description.vocabulary import kind_colour
 from robustsurg_deploy.drawing import captions
 from robustsurg_deploy.drawing.canvas import Canvas
 from robustsurg_deploy.runtime.instruments.instrument import Instrument
-from robustsurg_deploy.vocabulary import kind_colour
 
 DOT_SHARE = 1 / 45  # of the frame's height
 

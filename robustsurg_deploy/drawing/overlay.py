@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Image, Mask, Size
-from robustsurg_deploy.description import ModelDescription
+from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.description.vocabulary import kind_colour, plain
 from robustsurg_deploy.drawing import captions
 from robustsurg_deploy.drawing.canvas import Canvas
 from robustsurg_deploy.drawing.markers import draw_markers
-from robustsurg_deploy.errors import InputError, SettingError
 from robustsurg_deploy.runtime.instruments.instrument import Instrument
 from robustsurg_deploy.runtime.result import Result
+from robustsurg_deploy.support.arrays import Array, Image, Mask, Size
+from robustsurg_deploy.support.errors import InputError, SettingError
 from robustsurg_deploy.video.frame import Frame
-from robustsurg_deploy.vocabulary import kind_colour, plain
 
 UNFAMILIAR = "Unfamiliar footage: do not trust this overlay"
 BLANKED = "Unfamiliar footage: frame blanked"

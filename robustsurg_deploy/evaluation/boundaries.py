@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import IGNORE, Array, Mask
+from robustsurg_deploy.support.arrays import IGNORE, Array, Mask
 
 TOLERANCE = 0.01  # of the frame's height: 5 pixels at 480p
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robustsurg_deploy.console import progress_bar
 from robustsurg_deploy.data.datasets import Dataset
 from robustsurg_deploy.data.layouts.yolo import BoxDataset
 from robustsurg_deploy.evaluation import metrics, statistics
@@ -22,6 +21,7 @@ from robustsurg_deploy.evaluation.scoring import (
 )
 from robustsurg_deploy.evaluation.selection import training_videos
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.support.console import progress_bar
 
 SWEEP_FRAMES = 60
 

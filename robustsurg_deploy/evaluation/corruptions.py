@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Image
+from robustsurg_deploy.support.arrays import Image
 
 STRENGTHS = (1 / 3, 2 / 3, 1.0)
 

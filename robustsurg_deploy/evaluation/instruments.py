@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import lap
 import numpy as np
 
-from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.data.layouts.yolo import BoxDataset
+from robustsurg_deploy.description.vocabulary import SPECIMEN_BAG, kind_by_name
 from robustsurg_deploy.evaluation.scoring import Summary
-from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.vocabulary import SPECIMEN_BAG, kind_by_name
+from robustsurg_deploy.support.arrays import Array
+from robustsurg_deploy.support.pictures import read_image
 
 MARGIN = 0.03  # of the frame, by which a box grows on each side
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from robustsurg_deploy.arrays import IGNORE, Array, Mask
-from robustsurg_deploy.vocabulary import GRASPER, HOOK
+from robustsurg_deploy.description.vocabulary import GRASPER, HOOK
+from robustsurg_deploy.support.arrays import IGNORE, Array, Mask
 
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 ENDOVIT_CLASSES = {

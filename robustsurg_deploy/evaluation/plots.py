@@ -8,12 +8,12 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from robustsurg_deploy.arrays import IGNORE
+from robustsurg_deploy.description.vocabulary import colours_for
 from robustsurg_deploy.evaluation import metrics
 from robustsurg_deploy.evaluation.comparison import Evaluation
 from robustsurg_deploy.evaluation.corruptions import STRENGTHS
 from robustsurg_deploy.evaluation.scoring import alignment_for
-from robustsurg_deploy.vocabulary import colours_for
+from robustsurg_deploy.support.arrays import IGNORE
 
 WORST_FRAMES = 5
 PLAIN_TEXT = {"text.parse_math": False}  # or a name with two dollar signs is typeset

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Image
 from robustsurg_deploy.data.alignment import Alignment, align
 from robustsurg_deploy.data.datasets import Dataset, Sample
 from robustsurg_deploy.evaluation import metrics
@@ -15,6 +14,7 @@ from robustsurg_deploy.evaluation.boundaries import surface_dice
 from robustsurg_deploy.evaluation.statistics import miou_interval
 from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.support.arrays import Array, Image
 
 Summary = dict[str, Any]
 

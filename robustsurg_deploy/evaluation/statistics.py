@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.evaluation import metrics
+from robustsurg_deploy.support.arrays import Array
 
 MIN_VIDEOS = 5
 RESAMPLES = 2000

@@ -1,7 +1,7 @@
 """Print summaries as tables."""
 
-from robustsurg_deploy.console import print_table
 from robustsurg_deploy.evaluation.scoring import Summary
+from robustsurg_deploy.support.console import print_table
 
 
 def print_summary(summary: Summary) -> None:

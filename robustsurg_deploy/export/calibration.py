@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
-from robustsurg_deploy.arrays import Array, Image
+from robustsurg_deploy.backends.cpu.openvino_cpu import compile_for_cpu
 from robustsurg_deploy.backends.model_file import copy_of
-from robustsurg_deploy.backends.openvino_cpu import compile_for_cpu
+from robustsurg_deploy.support.arrays import Array, Image
 
 SAMPLES_PER_TENSOR = 400_000
 

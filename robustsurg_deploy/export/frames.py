@@ -4,14 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Image, Size, evenly_chosen
 from robustsurg_deploy.data.datasets import open_dataset, training_images
 from robustsurg_deploy.data.splits import split_for_model
-from robustsurg_deploy.description import ModelDescription
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.framing import model_input
-from robustsurg_deploy.pictures import read_image
-from robustsurg_deploy.scope import Box, Scope, find_scope
+from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.scope.finding import find_scope
+from robustsurg_deploy.scope.geometry import Box, Scope
+from robustsurg_deploy.scope.inputs import model_input
+from robustsurg_deploy.support.arrays import Image, Size, evenly_chosen
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.video.phantom import Phantom
 
 MAX_REAL_FRAMES = 160
@@ -45,8 +46,8 @@ def real_frames(
     if source.is_dir() or source.suffix.lower() == ".zip":
         paths = _training_paths(source, description, checkpoint, classes)
         return [as_input(read_image(path), description) for path in evenly_chosen(paths, count)]
-    from robustsurg_deploy.video.sampling import spread_frames  # folders need no PyAV
-    from robustsurg_deploy.video.sources import open_source
+    from robustsurg_deploy.video.reading.sampling import spread_frames
+    from robustsurg_deploy.video.reading.sources import open_source
 
     frames = spread_frames(open_source(source), count, least=count // 4)
     return evenly_chosen([as_input(frame.pixels, description) for frame in frames], count)

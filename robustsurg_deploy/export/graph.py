@@ -6,9 +6,9 @@ import warnings
 import onnx
 import torch
 
-from robustsurg_deploy.arrays import Size
 from robustsurg_deploy.models.dinov2 import Dinov2Encoder
 from robustsurg_deploy.models.folding import FoldedNetwork
+from robustsurg_deploy.support.arrays import Size
 
 OPSET = 18
 IR_VERSION = 10  # the newest that TensorRT 10.12 and older onnxruntime releases read

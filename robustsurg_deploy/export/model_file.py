@@ -6,18 +6,18 @@ from pathlib import Path
 
 import onnx
 
-from robustsurg_deploy.arrays import Image, Size
 from robustsurg_deploy.backends.model_file import describe_model
 from robustsurg_deploy.backends.registry import load_backend
-from robustsurg_deploy.description import ModelDescription, Precision
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.description.model import ModelDescription, Precision
 from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
 from robustsurg_deploy.export.graph import trace_to_onnx
 from robustsurg_deploy.export.quantisation import quantise
 from robustsurg_deploy.export.verification import Agreement, ExtremeFrameError, verify
-from robustsurg_deploy.files import replacing
 from robustsurg_deploy.models.checkpoint import Network, load_checkpoint
 from robustsurg_deploy.models.folding import DEFAULT_FORM, DifeForm, FoldedNetwork
+from robustsurg_deploy.support.arrays import Image, Size
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import replacing
 from robustsurg_deploy.weights import resolve_model
 
 VERIFY_EVERY = 5  # one real frame in five is kept from calibration, to verify on

@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from robustsurg_deploy.arrays import Array, Image
 from robustsurg_deploy.export.calibration import activation_scales
+from robustsurg_deploy.support.arrays import Array, Image
 
 # 7 bits: CPUs without VNNI add pairs of products in 16 bits, which 8-bit weights overflow.
 WEIGHT_LEVELS = 63

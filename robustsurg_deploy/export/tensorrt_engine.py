@@ -4,16 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from robustsurg_deploy.backends.frame_graph import graph_for
 from robustsurg_deploy.backends.model_file import ModelFile
+from robustsurg_deploy.backends.nvidia.frame_graph import graph_for
+from robustsurg_deploy.backends.nvidia.tensorrt_plans import build_rtx_plan
 from robustsurg_deploy.backends.registry import load_backend
-from robustsurg_deploy.backends.tensorrt_plans import build_rtx_plan
-from robustsurg_deploy.errors import BackendError, MissingExtraError, NoGpuError
 from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
 from robustsurg_deploy.export.model_file import VERIFY_EVERY
 from robustsurg_deploy.export.verification import Agreement, verify
-from robustsurg_deploy.files import replacing
 from robustsurg_deploy.models.checkpoint import load_checkpoint
+from robustsurg_deploy.support.errors import BackendError, MissingExtraError, NoGpuError
+from robustsurg_deploy.support.files import replacing
 
 
 def finish_for_tensorrt(checkpoint: Path, model_file: Path, calibrate: Path | None) -> str:

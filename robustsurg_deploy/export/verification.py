@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from robustsurg_deploy.arrays import Array, Image
 from robustsurg_deploy.backends.protocol import Backend, WholeFrameBackend
-from robustsurg_deploy.errors import RobustSurgError
 from robustsurg_deploy.models.checkpoint import Network
 from robustsurg_deploy.runtime.upsampling import upsample_argmax
-from robustsurg_deploy.scope import Box
+from robustsurg_deploy.scope.geometry import Box
+from robustsurg_deploy.support.arrays import Array, Image
+from robustsurg_deploy.support.errors import RobustSurgError
 
 MIN_AGREEMENT = {"fp32": 99.9, "fp16": 99.5, "int8": 90.0}  # percent of decisive predictions
 MAX_LOGIT_ERROR = {"fp32": 0.01, "fp16": 0.05, "int8": 0.25}  # relative, on any one frame

@@ -10,13 +10,13 @@ from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from robustsurg_deploy.errors import InputError, without_folders
-from robustsurg_deploy.files import as_cell, replacing, sha256_of, write_json
+from robustsurg_deploy.description.vocabulary import KINDS, UNKNOWN_KIND
 from robustsurg_deploy.jobs.job import Outputs, Settings, run_job
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.stopping import Stop
-from robustsurg_deploy.video.sources import open_source
-from robustsurg_deploy.vocabulary import KINDS, UNKNOWN_KIND
+from robustsurg_deploy.support.errors import InputError, without_folders
+from robustsurg_deploy.support.files import as_cell, replacing, sha256_of, write_json
+from robustsurg_deploy.support.stopping import Stop
+from robustsurg_deploy.video.reading.sources import open_source
 
 RECORD_VERSION = 1
 

@@ -6,11 +6,11 @@ from typing import TextIO
 
 import PIL.Image
 
-from robustsurg_deploy.arrays import Image
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import as_cell, find_files, replacing
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES, read_image
 from robustsurg_deploy.runtime.classifier import Classifier
+from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import as_cell, find_files, replacing
+from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES, read_image
 
 PICTURE_SUFFIX = ".activation.png"
 MAX_BATCH_BYTES = 200_000_000

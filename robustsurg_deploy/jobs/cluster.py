@@ -7,8 +7,8 @@ from pathlib import Path
 import ray
 
 from robustsurg_deploy.backends.registry import BACKENDS
-from robustsurg_deploy.errors import BackendError, one_line
 from robustsurg_deploy.jobs.archive import Batch, Row, output_name, process_recording
+from robustsurg_deploy.support.errors import BackendError, one_line
 
 CORES_PER_WORKER = 2
 RETRIES = 3

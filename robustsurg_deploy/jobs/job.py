@@ -8,13 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from robustsurg_deploy.analysis.page import Report
 from robustsurg_deploy.backends.registry import BACKENDS
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
-from robustsurg_deploy.errors import InputError, RobustSurgError, SettingError, without_folders
-from robustsurg_deploy.jobs.destinations import Destination, Share
-from robustsurg_deploy.jobs.report.page import Report
-from robustsurg_deploy.jobs.report.sink import REPORT_FILES, ReportSink
-from robustsurg_deploy.jobs.sinks import (
+from robustsurg_deploy.outputs.destinations import Destination, Share
+from robustsurg_deploy.outputs.report import REPORT_FILES, ReportSink
+from robustsurg_deploy.outputs.sinks import (
     LinesSink,
     Sink,
     StreamSink,
@@ -25,10 +24,16 @@ from robustsurg_deploy.jobs.sinks import (
 from robustsurg_deploy.runtime.pipeline import Worker
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.stopping import Stop, stopping_on_signals
-from robustsurg_deploy.video.encoding import CodecChoice
+from robustsurg_deploy.support.errors import (
+    InputError,
+    RobustSurgError,
+    SettingError,
+    without_folders,
+)
+from robustsurg_deploy.support.stopping import Stop, stopping_on_signals
 from robustsurg_deploy.video.frame import Source, Span
 from robustsurg_deploy.video.hardware import Codecs
+from robustsurg_deploy.video.writing.encoding import CodecChoice
 
 
 @dataclass(frozen=True)

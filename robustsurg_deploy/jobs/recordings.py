@@ -7,13 +7,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import find_files, natural_key
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES
-from robustsurg_deploy.video.dicom import is_dicom
-from robustsurg_deploy.video.file_source import VIDEO_SUFFIXES
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import find_files, natural_key
+from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.video.frame import Span
-from robustsurg_deploy.video.sources import open_file
+from robustsurg_deploy.video.reading.dicom import is_dicom
+from robustsurg_deploy.video.reading.file_source import VIDEO_SUFFIXES
+from robustsurg_deploy.video.reading.sources import open_file
 
 TAG = r"-[0-9a-f]{8}"
 # What an archive's run writes, which may be inside the archive.

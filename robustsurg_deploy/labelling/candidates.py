@@ -10,16 +10,16 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from robustsurg_deploy.arrays import Array, Image
 from robustsurg_deploy.data.origins import lone_video, origin_of
-from robustsurg_deploy.files import find_files
-from robustsurg_deploy.framing import model_input
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.runtime.instruments.finder import instrument_margin
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.scope.inputs import model_input
+from robustsurg_deploy.support.arrays import Array, Image
+from robustsurg_deploy.support.files import find_files
+from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.video.frame import CutOffError, Source
-from robustsurg_deploy.video.sampling import spread_frames
+from robustsurg_deploy.video.reading.sampling import spread_frames
 
 JUDGED_SIZE = (224, 320)
 MIN_BRIGHTNESS, MIN_CONTRAST = 20, 8  # grey levels

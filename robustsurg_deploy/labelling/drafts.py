@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from robustsurg_deploy.arrays import Array, Size
-from robustsurg_deploy.description import Colour
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.description.classes import Colour
+from robustsurg_deploy.description.vocabulary import UNKNOWN_KIND, kind_colour
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.vocabulary import UNKNOWN_KIND, kind_colour
+from robustsurg_deploy.support.arrays import Array, Size
+from robustsurg_deploy.support.pictures import read_image
 
 ANY_INSTRUMENT = "instrument"
 

@@ -10,11 +10,11 @@ import numpy as np
 import PIL.Image
 import yaml
 
-from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.data.outlines import sewn, trace_polygons
-from robustsurg_deploy.description import Colour
-from robustsurg_deploy.files import write_json
+from robustsurg_deploy.description.classes import Colour
 from robustsurg_deploy.labelling.drafts import Draft, Region
+from robustsurg_deploy.support.arrays import Array
+from robustsurg_deploy.support.files import write_json
 
 MARK = "model-labelled: made by a model, for a person to correct"
 Labels = Mapping[str, Colour]

@@ -7,16 +7,16 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from robustsurg_deploy.console import progress_bar
-from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.jobs.recordings import list_inputs
 from robustsurg_deploy.labelling.candidates import Candidate, candidates_in
 from robustsurg_deploy.labelling.choosing import choose, sharp_ones
 from robustsurg_deploy.labelling.drafts import draft_of, label_colours
 from robustsurg_deploy.labelling.formats import WRITERS
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.support.console import progress_bar
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.frame import Source
-from robustsurg_deploy.video.sources import open_source
+from robustsurg_deploy.video.reading.sources import open_source
 
 LOOKED_AT_FOR_EACH, LEAST_LOOKED_AT = 8, 240
 NOTICE = """These outlines are model-labelled: a model made them, for a person to correct.

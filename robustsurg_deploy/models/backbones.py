@@ -6,7 +6,7 @@ import timm
 import torchvision
 from torch import Tensor, nn
 
-from robustsurg_deploy.description import SegmentationArchitecture
+from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.models.pretrained import load_pretrained
 
 

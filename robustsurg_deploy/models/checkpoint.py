@@ -8,12 +8,13 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from robustsurg_deploy.description import METADATA_KEY, ModelDescription
-from robustsurg_deploy.errors import InputError, one_line
-from robustsurg_deploy.files import replacing
+from robustsurg_deploy.description.checksum import CHECKSUM_KEY, checksum, verify_checksum
+from robustsurg_deploy.description.model import METADATA_KEY, ModelDescription
 from robustsurg_deploy.models.condisr import ClassificationNetwork
 from robustsurg_deploy.models.segmentation import SegmentationNetwork
-from robustsurg_deploy.weights import CHECKSUM_KEY, checksum, resolve_model, verify_checksum
+from robustsurg_deploy.support.errors import InputError, one_line
+from robustsurg_deploy.support.files import replacing
+from robustsurg_deploy.weights import resolve_model
 
 Network = SegmentationNetwork | ClassificationNetwork
 

@@ -8,7 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from robustsurg_deploy.description import ClassificationArchitecture, ModelDescription
+from robustsurg_deploy.description.architecture import ClassificationArchitecture
+from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.models.dife import EPSILON
 from robustsurg_deploy.models.heads import conv_block, spatial_mean
 from robustsurg_deploy.models.pretrained import load_pretrained

@@ -4,9 +4,9 @@ import torch
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
-from robustsurg_deploy.arrays import Size
 from robustsurg_deploy.models.dife import Trace
 from robustsurg_deploy.models.pretrained import load_pretrained
+from robustsurg_deploy.support.arrays import Size
 
 PATCH = 14
 WIDTHS = {"dinov2_small": 384, "dinov2_base": 768}

@@ -4,7 +4,7 @@ from typing import get_args
 
 from torch import Tensor, nn
 
-from robustsurg_deploy.description import Place, SegmentationArchitecture
+from robustsurg_deploy.description.architecture import Place, SegmentationArchitecture
 from robustsurg_deploy.models.backbones import StageParts, build_stages
 from robustsurg_deploy.models.dife import SNR, InstanceNorm, Trace
 

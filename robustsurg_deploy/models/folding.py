@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torch.utils.flop_counter import FlopCounterMode
 
-from robustsurg_deploy.arrays import Size
 from robustsurg_deploy.models.checkpoint import Network
 from robustsurg_deploy.models.dife import EPSILON, SNR, InstanceNorm, Trace
 from robustsurg_deploy.models.encoder import Stage
 from robustsurg_deploy.models.heads import spatial_mean
+from robustsurg_deploy.support.arrays import Size
 
 # How the deviation is taken. The results are equal; engines differ in which is quickest.
 DifeForm = Literal["square", "norm", "centred"]

@@ -10,7 +10,7 @@ import torchvision
 from huggingface_hub import hf_hub_download
 from torch import Tensor, nn
 
-from robustsurg_deploy.errors import InputError, one_line
+from robustsurg_deploy.support.errors import InputError, one_line
 
 DEFAULT_WEIGHTS = {
     "lite": "timm/resnet18.a1_in1k",

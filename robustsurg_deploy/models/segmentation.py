@@ -7,7 +7,8 @@ from itertools import accumulate, pairwise
 import torch
 from torch import Tensor, nn
 
-from robustsurg_deploy.description import ModelDescription, SegmentationArchitecture
+from robustsurg_deploy.description.architecture import SegmentationArchitecture
+from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.models.dife import Trace
 from robustsurg_deploy.models.dinov2 import Dinov2Encoder
 from robustsurg_deploy.models.encoder import Encoder

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Beta
 
-from robustsurg_deploy.description import StyleMixing
+from robustsurg_deploy.description.architecture import StyleMixing
 from robustsurg_deploy.models.dife import moments
 
 PROBABILITY = 0.5

@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from robustsurg_deploy.description import ModelDescription, SegmentationArchitecture
+from robustsurg_deploy.description.architecture import SegmentationArchitecture
+from robustsurg_deploy.description.model import ModelDescription
 
 STEEPNESS = 2
 MAX_PENALTY = 4  # smoothing over time would be slow to forget more

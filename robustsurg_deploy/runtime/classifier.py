@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Image
 from robustsurg_deploy.backends.registry import load_backend
-from robustsurg_deploy.files import as_rgb
-from robustsurg_deploy.framing import fit_to_input
+from robustsurg_deploy.scope.inputs import fit_to_input
+from robustsurg_deploy.support.arrays import Array, Image
+from robustsurg_deploy.support.files import as_rgb
 
 PICTURE_HEIGHT = 288
 

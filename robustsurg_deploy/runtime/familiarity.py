@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Array
-from robustsurg_deploy.description import ColourTest, DistanceTest
+from robustsurg_deploy.description.familiarity import ColourTest, DistanceTest
+from robustsurg_deploy.support.arrays import Array
 
 
 def scorer(test: DistanceTest | ColourTest) -> Callable[[Array], Array]:

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.backends.protocol import Backend, LanedBackend, Outputs, WholeFrameBackend
-from robustsurg_deploy.framing import model_input
 from robustsurg_deploy.runtime.familiarity import Familiarity
 from robustsurg_deploy.runtime.instruments.finder import Finder
-from robustsurg_deploy.scope import Scope
+from robustsurg_deploy.scope.geometry import Scope
+from robustsurg_deploy.scope.inputs import model_input
+from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.video.frame import Frame
 
 Lap = Callable[[str], None]  # told the name of each stage as it ends

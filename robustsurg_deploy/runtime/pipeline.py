@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Generator
 from typing import Any, Generic, TypeVar
 
-from robustsurg_deploy.errors import RobustSurgError
-from robustsurg_deploy.stopping import POLL_S, Stop, StoppedError
+from robustsurg_deploy.support.errors import RobustSurgError
+from robustsurg_deploy.support.stopping import POLL_S, Stop, StoppedError
 
 Item = TypeVar("Item")
 DEPTH = 3

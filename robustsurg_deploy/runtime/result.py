@@ -9,11 +9,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Image, Mask, Size
-from robustsurg_deploy.lazy import Lazy, as_given
 from robustsurg_deploy.runtime.instruments.instrument import Instrument
 from robustsurg_deploy.runtime.upsampling import FineMask, place_in_frame
-from robustsurg_deploy.scope import Box, Scope
+from robustsurg_deploy.scope.geometry import Box, Scope
+from robustsurg_deploy.support.arrays import Array, Image, Mask, Size
+from robustsurg_deploy.support.lazy import Lazy, as_given
 from robustsurg_deploy.video.frame import Frame
 
 

@@ -7,20 +7,21 @@ from pathlib import Path
 
 import cv2
 
-from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.backends.registry import load_backend, locate
-from robustsurg_deploy.cores import Cores
-from robustsurg_deploy.files import as_rgb
 from robustsurg_deploy.runtime.instruments.listing import instruments_in
 from robustsurg_deploy.runtime.model import Lap, Model, no_lap
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.session import Session
 from robustsurg_deploy.runtime.upsampling import FineMask
-from robustsurg_deploy.scope import Box, Scope, find_scope
-from robustsurg_deploy.stopping import Stop
-from robustsurg_deploy.video.arrays import ArraySource, SpannedSource
+from robustsurg_deploy.scope.finding import find_scope
+from robustsurg_deploy.scope.geometry import Box, Scope
+from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.cores import Cores
+from robustsurg_deploy.support.files import as_rgb
+from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.frame import Frame, Source, Span
-from robustsurg_deploy.video.live import LiveSource, at_own_pace
+from robustsurg_deploy.video.reading.arrays import ArraySource, SpannedSource
+from robustsurg_deploy.video.reading.live import LiveSource, at_own_pace
 from robustsurg_deploy.weights import DEFAULT_MODEL
 
 
@@ -98,7 +99,7 @@ class Segmenter:
 
     def _open(self, source: str | Path | int | Source | Iterable[Image], span: Span) -> Source:
         if isinstance(source, str | Path | int):
-            from robustsurg_deploy.video.sources import open_source  # frames alone need no PyAV
+            from robustsurg_deploy.video.reading.sources import open_source
 
             return open_source(source, span, cores=self.cores)
         if isinstance(source, Iterable):

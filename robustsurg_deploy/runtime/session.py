@@ -6,19 +6,19 @@ from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from time import perf_counter
 
-from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.backends.protocol import LANES
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import as_rgb
-from robustsurg_deploy.framing import Box, SteadyFraming
 from robustsurg_deploy.runtime.instruments.listing import TrackedInstruments
 from robustsurg_deploy.runtime.model import Answer, Lap, Model, no_lap
 from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.smoothing import Smoother
 from robustsurg_deploy.runtime.upsampling import FineMask
-from robustsurg_deploy.scope import Scope
-from robustsurg_deploy.stopping import Stop
+from robustsurg_deploy.scope.following import SteadyFraming
+from robustsurg_deploy.scope.geometry import Box, Scope
+from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import as_rgb
+from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame
 
 Frames = Generator[Frame, None, None]

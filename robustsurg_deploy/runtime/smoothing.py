@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Image
 from robustsurg_deploy.runtime.instruments.finder import instrument_margin
+from robustsurg_deploy.support.arrays import Array, Image
 
 MEMORY = 0.6  # the past's weight where it matches perfectly
 MATCH_LEVELS = 14.0  # the mean colour difference at which that weight has fallen to 1/e

@@ -5,8 +5,8 @@ import functools
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Mask, Size
-from robustsurg_deploy.scope import Box, Scope
+from robustsurg_deploy.scope.geometry import Box, Scope
+from robustsurg_deploy.support.arrays import Array, Mask, Size
 
 MAX_FACTOR = 24  # past this the rest is nearest-neighbour; it is reached only above 1080p
 

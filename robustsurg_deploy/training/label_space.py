@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from robustsurg_deploy.arrays import IGNORE, Mask
 from robustsurg_deploy.data.alignment import Alignment, align
 from robustsurg_deploy.data.datasets import Dataset
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.vocabulary import Role, role_by_name
+from robustsurg_deploy.description.vocabulary import Role, role_by_name
+from robustsurg_deploy.support.arrays import IGNORE, Mask
+from robustsurg_deploy.support.errors import InputError
 
 PART_SHIFT, FRAME_SHIFT = 8, 16
 

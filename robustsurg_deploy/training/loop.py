@@ -11,9 +11,9 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from robustsurg_deploy.console import progress_bar, say
-from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.models.checkpoint import load_checkpoint, save_checkpoint
+from robustsurg_deploy.support.console import print_status, progress_bar
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.optimisation import (
     average_into,
     build_optimizer,
@@ -62,7 +62,7 @@ class Trainer:
         if self.accelerator.scaler and "scaler" in state:
             self.accelerator.scaler.load_state_dict(state["scaler"])
         self.task.state = {k: v.to(self.accelerator.device) for k, v in state["task"].items()}
-        self._say(f"Resuming at step {self.position.step} of {self.total_steps}")
+        self._print_status(f"Resuming at step {self.position.step} of {self.total_steps}")
 
     def run(self) -> None:
         is_main = self.accelerator.is_main_process
@@ -100,7 +100,7 @@ class Trainer:
     def _is_stalled(self) -> bool:
         waited = len(self.position.history) - self.position.best_epoch
         if is_stalled := waited >= (self.schedule.patience or math.inf):
-            self._say(f"Stopping early: no better score in {waited} epochs")
+            self._print_status(f"Stopping early: no better score in {waited} epochs")
         return is_stalled
 
     def _seed(self, number: int, stream: int = 0) -> None:
@@ -140,7 +140,9 @@ class Trainer:
             self.folder.save_history(position.history)
         self._save_state()
         shown = ", ".join(f"{name} {value:.1f}" for name, value in scores.items())
-        self._say(f"Epoch {epoch}: loss {sum(losses.values()):.3f}, {shown}{' (best)' * is_best}")
+        self._print_status(
+            f"Epoch {epoch}: loss {sum(losses.values()):.3f}, {shown}{' (best)' * is_best}"
+        )
 
     def _save_state(self) -> None:
         if self.accelerator.is_main_process:
@@ -162,6 +164,6 @@ class Trainer:
             for path in paths:
                 save_checkpoint(path, network, description, self.recipe.half_checkpoint)
 
-    def _say(self, line: str) -> None:
+    def _print_status(self, line: str) -> None:
         if self.accelerator.is_main_process:
-            say(line)
+            print_status(line)

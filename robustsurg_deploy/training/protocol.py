@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from robustsurg_deploy.console import print_table
 from robustsurg_deploy.data.patches import Patch, label_ids, open_patches
-from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation.metrics import classification_scores
-from robustsurg_deploy.files import write_json
 from robustsurg_deploy.models.checkpoint import load_checkpoint
+from robustsurg_deploy.support.console import print_table
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import write_json
 from robustsurg_deploy.training.classification.task import PatchStore
 from robustsurg_deploy.training.recipe import ClassificationRecipe, Recipe
 from robustsurg_deploy.training.run_folder import RunFolder

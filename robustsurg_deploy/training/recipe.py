@@ -16,15 +16,15 @@ from pydantic import (
 )
 from pydantic import NonNegativeFloat as Weight
 
-from robustsurg_deploy.description import (
-    NOT_STATED,
+from robustsurg_deploy.description.architecture import (
     ClassificationArchitecture,
     SegmentationArchitecture,
     Side,
-    Strict,
 )
-from robustsurg_deploy.errors import InputError, explain_invalid, one_line
-from robustsurg_deploy.files import read_yaml
+from robustsurg_deploy.description.model import NOT_STATED
+from robustsurg_deploy.support.errors import InputError, explain_invalid, one_line
+from robustsurg_deploy.support.files import read_yaml
+from robustsurg_deploy.support.settings import Strict
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -8,8 +8,8 @@ import torch
 import yaml
 from matplotlib.figure import Figure
 
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import replacing, write_json
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import replacing, write_json
 from robustsurg_deploy.training.recipe import BaseRecipe
 
 STATE_VERSION = 1

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from torch import Tensor, nn
 
-from robustsurg_deploy.description import ModelDescription
+from robustsurg_deploy.description.model import ModelDescription
 
 
 class Task(Protocol):

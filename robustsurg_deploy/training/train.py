@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 
-from robustsurg_deploy.console import print_table, say
-from robustsurg_deploy.description import SegmentationArchitecture
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.description.architecture import SegmentationArchitecture
+from robustsurg_deploy.support.console import print_status, print_table
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.training.classification.task import ClassificationTask, split_source
 from robustsurg_deploy.training.loop import Trainer
 from robustsurg_deploy.training.precision import precision_of
@@ -57,7 +57,7 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
     if state and state["split"] != task.split:
         raise InputError(f"{out}: holds a run on other data; choose another --out")
     if accelerator.is_main_process:
-        say(
+        print_status(
             f"Training on {task.frame_count} images; {accelerator.num_processes} x "
             f"{accelerator.device.type}, {precision}"
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.pyav import open_input
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "udp", "rtp", "tcp", "http", "https")

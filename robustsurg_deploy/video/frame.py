@@ -7,9 +7,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from robustsurg_deploy.arrays import Image, Size
-from robustsurg_deploy.errors import RobustSurgError, SettingError
-from robustsurg_deploy.lazy import Lazy, as_given
+from robustsurg_deploy.support.arrays import Image, Size
+from robustsurg_deploy.support.errors import RobustSurgError, SettingError
+from robustsurg_deploy.support.lazy import Lazy, as_given
 from robustsurg_deploy.video.planes import Planes
 
 DEFAULT_RATE = Fraction(25)

@@ -7,12 +7,12 @@ from typing import Any
 import av
 from av.codec.hwaccel import HWAccel
 
-from robustsurg_deploy.arrays import Size
-from robustsurg_deploy.cores import Cores
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.video.encoding import Codec
-from robustsurg_deploy.video.file_source import FileSource, open_container
+from robustsurg_deploy.support.arrays import Size
+from robustsurg_deploy.support.cores import Cores
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.frame import Source
+from robustsurg_deploy.video.reading.file_source import FileSource, open_container
+from robustsurg_deploy.video.writing.encoding import Codec
 
 NVENC = Codec(
     "h264_nvenc", {"preset": "p3", "rc": "vbr", "cq": "23", "b": "0", "bf": "0", "g": "50"}

@@ -9,7 +9,8 @@ import numpy as np
 import PIL.Image
 import yaml
 
-from robustsurg_deploy.arrays import Array, Image, Mask, Size
+from robustsurg_deploy.description.vocabulary import GRASPER, HOOK
+from robustsurg_deploy.support.arrays import Array, Image, Mask, Size
 from robustsurg_deploy.video.frame import (
     DEFAULT_RATE,
     Frame,
@@ -18,7 +19,6 @@ from robustsurg_deploy.video.frame import (
     count_in_span,
     evenly_timed,
 )
-from robustsurg_deploy.vocabulary import GRASPER, HOOK
 
 LABEL = "Synthetic phantom"
 CLASSES = ("background", "abdominal_wall", "liver", "fat", "gallbladder", GRASPER, HOOK)

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Image
+from robustsurg_deploy.support.arrays import Array, Image
 
 BT709, BT601, LIMITED_RANGE, FULL_RANGE = 1, 6, 1, 2  # FFmpeg's numbers
 RED_AND_BLUE_WEIGHTS = {BT601: (0.299, 0.114), BT709: (0.2126, 0.0722)}

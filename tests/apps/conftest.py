@@ -1,13 +1,13 @@
 import pytest
 
-from tests.support.clips import quadrants, write_clip
+from tests.helpers.clips import quadrants, write_clip
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     from playwright.sync_api import expect
 
-    from tests.support.browser import CHROMIUM, chromium
+    from tests.helpers.browser import CHROMIUM, chromium
 
     if not CHROMIUM:
         pytest.skip("needs chromium on PATH")
@@ -20,7 +20,7 @@ def browser(tmp_path_factory):
 @pytest.fixture
 def visit(browser, url):
     """Opens pages, and checks afterwards that none asked another host or threw."""
-    from tests.support.browser import new_page
+    from tests.helpers.browser import new_page
 
     pages, faults = [], []
 

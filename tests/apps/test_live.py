@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import pixels, press, running_app, unpaint, wait_for_frames
-from tests.support.clips import COLOURS, quadrant_colours, quadrants
-from tests.support.feeds import WebCamera
-from tests.support.paths import COMMAND
-from tests.support.waiting import eventually
+from tests.helpers.browser import pixels, press, running_app, unpaint, wait_for_frames
+from tests.helpers.clips import COLOURS, quadrant_colours, quadrants
+from tests.helpers.feeds import WebCamera
+from tests.helpers.paths import COMMAND
+from tests.helpers.waiting import eventually
 
 WATCH_CAMERA = """
 window.tracks = [];

@@ -8,12 +8,12 @@ import PIL.Image
 import pytest
 from playwright.sync_api import expect
 
-from robustsurg_deploy.masks.stored import CLASSES_FILE
+from robustsurg_deploy.outputs.masks.stored import CLASSES_FILE
 from robustsurg_deploy.video.phantom import Phantom
-from tests.support.browser import new_page, pixels, press, running_app, unpaint, wait_for_frames
-from tests.support.clips import numbered, quadrants, read_clip, write_clip
-from tests.support.paths import COMMAND
-from tests.support.waiting import eventually
+from tests.helpers.browser import new_page, pixels, press, running_app, unpaint, wait_for_frames
+from tests.helpers.clips import numbered, quadrants, read_clip, write_clip
+from tests.helpers.paths import COMMAND
+from tests.helpers.waiting import eventually
 
 PHANTOM = Phantom(size=(240, 426)).draw(0)[0]
 CANVAS = "#rs-video canvas"

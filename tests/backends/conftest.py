@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import onnxruntime
 import pytest
 
-from tests.support import fake_gpu
+from tests.helpers import fake_gpu
 
 OURS = ("cuda_runtime", "tensorrt_engines", "tensorrt_gpu", "tensorrt_rtx_gpu", "onnxruntime_cuda")
 
@@ -34,4 +34,4 @@ def gpu(monkeypatch, tmp_path):
 
 def forget_our_gpu_modules():
     for name in OURS:
-        sys.modules.pop(f"robustsurg_deploy.backends.{name}", None)
+        sys.modules.pop(f"robustsurg_deploy.backends.nvidia.{name}", None)

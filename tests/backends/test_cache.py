@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.backends import cache, openvino_cpu
+from robustsurg_deploy.backends import cache
+from robustsurg_deploy.backends.cpu import openvino_cpu
 from robustsurg_deploy.video.phantom import Phantom
 
 FRAME = Phantom().draw(0)[0]

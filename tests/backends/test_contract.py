@@ -7,11 +7,11 @@ import pytest
 import torch
 
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.backends import torch_cuda
-from robustsurg_deploy.backends.frame_graph import frame_inputs
+from robustsurg_deploy.backends.nvidia import torch_cuda
+from robustsurg_deploy.backends.nvidia.frame_graph import frame_inputs
 from robustsurg_deploy.backends.registry import BACKENDS
 from robustsurg_deploy.export.frames import extreme_frames
-from robustsurg_deploy.framing import fit_to_input
+from robustsurg_deploy.scope.inputs import fit_to_input
 from robustsurg_deploy.video.phantom import Phantom
 
 FRAMES = [Phantom(7, (120, 214)).draw(0)[0], Phantom(8, (120, 214)).draw(1)[0]]

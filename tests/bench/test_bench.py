@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from robustsurg_deploy.bench.timing import interleave, percentiles
-from tests.support.clips import numbered, write_clip
+from tests.helpers.clips import numbered, write_clip
 
 
 def test_percentiles_are_in_milliseconds():

@@ -10,15 +10,15 @@ import pytest
 
 from robustsurg_deploy import Classifier
 from robustsurg_deploy.data.patches import open_patches
-from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation.metrics import classification_scores
 from robustsurg_deploy.models.checkpoint import load_checkpoint
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.training.classification.task import split_source
 from robustsurg_deploy.training.recipe import ClassificationRecipe
-from tests.support.fake_gpu import tensorrt_faults
-from tests.support.paths import ROOT
-from tests.support.runs import history
+from tests.helpers.fake_gpu import tensorrt_faults
+from tests.helpers.paths import ROOT
+from tests.helpers.runs import history
 
 METHODS = ROOT / "training/condisr/methods"
 HEADER = ",patient,node,x_coord,y_coord,tumor,slide,center,split"

@@ -11,9 +11,9 @@ import PIL.Image
 import pytest
 
 from robustsurg_deploy.backends.model_file import ModelFile, describe_model
-from robustsurg_deploy.video import writer
+from robustsurg_deploy.video.writing import writer
 from robustsurg_deploy.weights import resolve_model
-from tests.support.clips import numbered, read_clip, write_clip
+from tests.helpers.clips import numbered, read_clip, write_clip
 
 
 @pytest.fixture(autouse=True)

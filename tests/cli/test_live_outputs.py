@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from robustsurg_deploy.video.feeds import Patience
-from robustsurg_deploy.video.sources import open_source
-from tests.support.feeds import free_port, rtsp_server
+from robustsurg_deploy.video.reading.feeds import Patience
+from robustsurg_deploy.video.reading.sources import open_source
+from tests.helpers.feeds import free_port, rtsp_server
 
 
 def test_a_line_of_json_a_frame_and_nothing_else(cli, segmenter, tmp_path, monkeypatch):

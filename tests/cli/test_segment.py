@@ -11,7 +11,7 @@ import pytest
 
 from robustsurg_deploy import read_masks
 from robustsurg_deploy.video.phantom import Phantom
-from tests.support.clips import (
+from tests.helpers.clips import (
     COLOURS,
     numbered,
     quadrant_colours,
@@ -19,7 +19,7 @@ from tests.support.clips import (
     read_clip,
     write_clip,
 )
-from tests.support.paths import COMMAND
+from tests.helpers.paths import COMMAND
 
 UNPAINTED = ("--opacity", "0", "--no-outlines", "--no-legend")
 

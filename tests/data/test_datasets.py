@@ -5,7 +5,7 @@ import pytest
 from robustsurg_deploy.data.alignment import align
 from robustsurg_deploy.data.datasets import open_dataset, training_images
 from robustsurg_deploy.data.labels import load_label_set
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.label_space import LabelSpace
 
 IDS = np.repeat(np.uint8([[0, 1]]), 16, axis=1).repeat(16, axis=0)

@@ -13,7 +13,7 @@ from robustsurg_deploy.data import outlines
 from robustsurg_deploy.data.alignment import align
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.labels import LabelSet, load_label_set
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.support.errors import InputError
 
 SIZE = (20, 40)
 EXPECTED = np.zeros(SIZE, np.uint8)

@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from robustsurg_deploy.description.vocabulary import kind_colour
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
-from robustsurg_deploy.framing import Box
 from robustsurg_deploy.runtime.result import Result
+from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.video.frame import Frame
 from robustsurg_deploy.video.phantom import Phantom
 from robustsurg_deploy.video.planes import BT601, BT709, FULL_RANGE, LIMITED_RANGE, Planes
-from robustsurg_deploy.vocabulary import kind_colour
-from tests.support.oracle import Oracle
+from tests.helpers.oracle import Oracle
 
 LIVER, LIGAMENT = 2, 12
 BARE = OverlayStyle(legend=False, outlines=False, opacity=0.5)

@@ -4,13 +4,13 @@ import pytest
 import torch
 
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.backends.unsigned import with_unsigned_activations
+from robustsurg_deploy.backends.cpu.unsigned import with_unsigned_activations
 from robustsurg_deploy.export import model_file
 from robustsurg_deploy.export.calibration import best_scale
 from robustsurg_deploy.export.quantisation import quantise_weights
 from robustsurg_deploy.export.verification import VerificationError
 from robustsurg_deploy.models.checkpoint import load_checkpoint, save_checkpoint
-from tests.support.paths import ROOT
+from tests.helpers.paths import ROOT
 
 
 def test_export_writes_one_self_describing_file_at_any_size(cli, phantom_models, tmp_path):

@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.clips import numbered, read_clip, write_clip
-from tests.support.feeds import free_port, wait_for_port
-from tests.support.paths import COMMAND
+from tests.helpers.clips import numbered, read_clip, write_clip
+from tests.helpers.feeds import free_port, wait_for_port
+from tests.helpers.paths import COMMAND
 
 
 def statuses(out):

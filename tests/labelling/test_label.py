@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from pycocotools.coco import COCO
 
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.video.phantom import Phantom
-from robustsurg_deploy.video.sampling import spread_frames
-from robustsurg_deploy.video.sources import open_source
-from tests.support.clips import write_clip
+from robustsurg_deploy.video.reading.sampling import spread_frames
+from robustsurg_deploy.video.reading.sources import open_source
+from tests.helpers.clips import write_clip
 
 SIZE = (240, 426)
 

@@ -3,13 +3,13 @@ import math
 import pytest
 import torch
 
-from robustsurg_deploy.description import ClassificationArchitecture
+from robustsurg_deploy.description.architecture import ClassificationArchitecture
 from robustsurg_deploy.models import style_mixing
 from robustsurg_deploy.models.condisr import standardise
 from robustsurg_deploy.models.folding import FoldedNetwork
 from robustsurg_deploy.training.augment import views
 from robustsurg_deploy.training.classification.task import reconstruction_loss, view_distance
-from tests.support.models import describe, randomised
+from tests.helpers.models import describe, randomised
 
 
 def network(**architecture):

@@ -5,14 +5,14 @@ import torch
 import torchvision
 from torch import nn
 
-from robustsurg_deploy.description import METADATA_KEY
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.description.model import METADATA_KEY
 from robustsurg_deploy.models.checkpoint import build_network, load_checkpoint, save_checkpoint
 from robustsurg_deploy.models.dife import SNR
 from robustsurg_deploy.models.folding import FoldedBlock, FoldedNetwork
 from robustsurg_deploy.models.pretrained import fetch_weights
 from robustsurg_deploy.models.segmentation import demote_absent
-from tests.support.models import describe, randomised
+from robustsurg_deploy.support.errors import InputError
+from tests.helpers.models import describe, randomised
 
 
 def count(module):

@@ -4,16 +4,14 @@ import torch
 from pydantic import ValidationError
 
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.description import (
-    ModelDescription,
-    SegmentationArchitecture,
-    describe_classes,
-)
+from robustsurg_deploy.description.architecture import SegmentationArchitecture
+from robustsurg_deploy.description.classes import describe_classes
+from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.description.vocabulary import role_by_name
 from robustsurg_deploy.export.model_file import export_model
 from robustsurg_deploy.models.checkpoint import build_network, save_checkpoint
 from robustsurg_deploy.models.veto import build_veto
 from robustsurg_deploy.training.segmentation.start import kept_architecture
-from robustsurg_deploy.vocabulary import role_by_name
 
 VETO = {"classes": ["liver", "gallbladder"], "threshold": 2}
 ARCHITECTURE = SegmentationArchitecture(backbone="lite", presence_gate=True, veto=VETO)

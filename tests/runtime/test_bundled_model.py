@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from robustsurg_deploy.pictures import read_image
-from robustsurg_deploy.video.sources import open_source
+from robustsurg_deploy.support.pictures import read_image
+from robustsurg_deploy.video.reading.sources import open_source
 
 
 def share_of_frames_by_class(segmenter, frames):

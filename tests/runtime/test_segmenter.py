@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.runtime.pipeline import DEPTH, Worker, prefetched
 from robustsurg_deploy.runtime.upsampling import upsample_argmax
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.phantom import Phantom
-from tests.support.clips import numbered, write_clip
+from tests.helpers.clips import numbered, write_clip
 
 
 @given(st.integers(1, 300), st.integers(1, 300))

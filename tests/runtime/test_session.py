@@ -7,12 +7,12 @@ import psutil
 import pytest
 
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.jobs.job import Outputs, run_job
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.phantom import Phantom, PhantomSource
-from robustsurg_deploy.video.sources import open_source
-from tests.support.clips import write_clip
-from tests.support.paths import ROOT
+from robustsurg_deploy.video.reading.sources import open_source
+from tests.helpers.clips import write_clip
+from tests.helpers.paths import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,7 @@ def test_a_part_is_taken_of_a_source_that_is_already_open(segmenter):
 
 @pytest.mark.parametrize("backend", ["openvino", "onnxruntime"])
 def test_with_one_thread_no_other_does_any_work(backend, clip, tmp_path, monkeypatch):
-    monkeypatch.setattr("robustsurg_deploy.cores.usable_cores", lambda: 8)
+    monkeypatch.setattr("robustsurg_deploy.support.cores.usable_cores", lambda: 8)
     monkeypatch.setattr("cv2.setNumThreads", (limits := []).append)
     pytest.importorskip(backend)
     segmenter, before = Segmenter(backend=backend, threads=1), psutil.Process().num_threads()

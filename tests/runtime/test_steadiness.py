@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from robustsurg_deploy.framing import Box, SteadyFraming, find_picture
 from robustsurg_deploy.runtime.smoothing import Smoother
+from robustsurg_deploy.scope.following import SteadyFraming, find_picture
+from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.video.phantom import Phantom
 
 

@@ -2,9 +2,9 @@ import pytest
 
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.splits import assign_splits
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.recipe import load_recipe
-from tests.support.paths import ROOT
+from tests.helpers.paths import ROOT
 
 RECIPES = sorted((ROOT / "training").rglob("*.yaml"))
 

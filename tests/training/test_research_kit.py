@@ -13,10 +13,10 @@ from robustsurg_deploy.export.model_file import export_model
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.training.recipe import load_recipe
 from robustsurg_deploy.training.train import train
-from tests.support.fake_gpu import tensorrt_faults
-from tests.support.feeds import free_port
-from tests.support.paths import ROOT
-from tests.support.runs import history
+from tests.helpers.fake_gpu import tensorrt_faults
+from tests.helpers.feeds import free_port
+from tests.helpers.paths import ROOT
+from tests.helpers.runs import history
 
 TINY = ["weights=null", "input_size=[64, 96]", "loss.whitening_warmup_epochs=0"]
 TINY += ["loss.whitening_frames=2", "schedule={epochs: 1, steps_per_epoch: 12, batch_size: 2}"]

@@ -9,8 +9,8 @@ import torch
 from accelerate import Accelerator
 
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.models.checkpoint import load_checkpoint
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training import loop
 from robustsurg_deploy.training.optimisation import set_learning_rate
 from robustsurg_deploy.training.precision import autocast
@@ -18,9 +18,9 @@ from robustsurg_deploy.training.recipe import Schedule, load_recipe
 from robustsurg_deploy.training.segmentation.task import SegmentationTask
 from robustsurg_deploy.training.train import train
 from robustsurg_deploy.video.phantom import Phantom
-from tests.support.clips import write_clip
-from tests.support.paths import ROOT
-from tests.support.runs import history
+from tests.helpers.clips import write_clip
+from tests.helpers.paths import ROOT
+from tests.helpers.runs import history
 
 SHORT = ["schedule.steps_per_epoch=2", "schedule.batch_size=2"]
 

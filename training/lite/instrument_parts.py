@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Mask
 from robustsurg_deploy.data.parts import MAX_INSTRUMENTS, pack
-from robustsurg_deploy.vocabulary import KINDS, SPECIMEN_BAG
+from robustsurg_deploy.description.vocabulary import KINDS, SPECIMEN_BAG
+from robustsurg_deploy.support.arrays import Array, Mask
 
 STEP = np.ones((3, 3), np.uint8)
 MIN_AREA_SHARE = 0.003

@@ -14,17 +14,18 @@ import numpy as np
 import torch
 from instrument_parts import parts_from_boxes, parts_from_shape
 
-from robustsurg_deploy.arrays import IGNORE, Array, Image, Mask
 from robustsurg_deploy.data.datasets import open_dataset, training_images
 from robustsurg_deploy.data.labels import load_label_set
 from robustsurg_deploy.data.model_labels import LabelIndex, entry_name, write_model_labels
 from robustsurg_deploy.data.parts import kind_of, number_of
-from robustsurg_deploy.framing import model_input
+from robustsurg_deploy.description.vocabulary import GRASPER, HOOK, KINDS
 from robustsurg_deploy.models.checkpoint import load_segmenter
-from robustsurg_deploy.pictures import read_image
 from robustsurg_deploy.runtime.upsampling import place_in_frame
-from robustsurg_deploy.scope import Box, Scope, find_scope
-from robustsurg_deploy.vocabulary import GRASPER, HOOK, KINDS
+from robustsurg_deploy.scope.finding import find_scope
+from robustsurg_deploy.scope.geometry import Box, Scope
+from robustsurg_deploy.scope.inputs import model_input
+from robustsurg_deploy.support.arrays import IGNORE, Array, Image, Mask
+from robustsurg_deploy.support.pictures import read_image
 
 SETS = {"sages": "sages/train", "glenda": "glenda", "robustmis": "robustmis/train"}
 SETS |= {"endoscapes": "endoscapes/train", "m2cai16": "m2cai16/train"}

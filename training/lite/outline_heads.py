@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from transformers import Sam2Config, Sam2Model
 
-from robustsurg_deploy.description import IMAGENET_MEAN, IMAGENET_STD
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.description.model import IMAGENET_MEAN, IMAGENET_STD
+from robustsurg_deploy.support.pictures import read_image
 
 MODEL = "facebook/sam2.1-hiera-tiny"
 SIDE = 512  # half of what it was trained at: four times quicker, and enough for these frames

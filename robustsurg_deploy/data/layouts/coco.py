@@ -7,13 +7,13 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
-from robustsurg_deploy.arrays import Array, Mask, Size
 from robustsurg_deploy.data.labels import label_set_of
 from robustsurg_deploy.data.layouts.listing import Listing
 from robustsurg_deploy.data.origins import origin_of, split_named_in
 from robustsurg_deploy.data.outlines import fill_polygons, from_run_lengths, paint_regions
 from robustsurg_deploy.data.samples import Dataset, Sample
-from robustsurg_deploy.errors import InputError, reading
+from robustsurg_deploy.support.arrays import Array, Mask, Size
+from robustsurg_deploy.support.errors import InputError, reading
 
 WHAT = "COCO annotations"
 OTHER_TASKS = ("captions", "person_keypoints", "image_info", "labels_", "panoptic", "stuff")

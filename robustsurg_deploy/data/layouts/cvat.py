@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from robustsurg_deploy.arrays import IGNORE, Mask, Size
 from robustsurg_deploy.data.labels import label_set_of
 from robustsurg_deploy.data.layouts.listing import Listing, pair_up
 from robustsurg_deploy.data.origins import origin_of, split_named_in
 from robustsurg_deploy.data.samples import Dataset, Sample
-from robustsurg_deploy.errors import InputError, reading
-from robustsurg_deploy.files import read_lines
-from robustsurg_deploy.pictures import open_picture
+from robustsurg_deploy.support.arrays import IGNORE, Mask, Size
+from robustsurg_deploy.support.errors import InputError, reading
+from robustsurg_deploy.support.files import read_lines
+from robustsurg_deploy.support.pictures import open_picture
 
 
 def find(listing: Listing) -> Dataset | None:

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from robustsurg_deploy.data.labels import LabelSet, built_in_names, load_label_set
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.files import find_files
-from robustsurg_deploy.pictures import IMAGE_SUFFIXES
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import find_files
+from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 
 CLASS_FILES = ("classes.yaml", "classes.yml")
 LABEL_SET_BY_FOLDER = {

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Mask, Size
 from robustsurg_deploy.data.layouts.folders import paired_folders
 from robustsurg_deploy.data.layouts.listing import Listing, pair_up
 from robustsurg_deploy.data.origins import split_named_in
 from robustsurg_deploy.data.outlines import fill_polygons
 from robustsurg_deploy.data.samples import Dataset, Sample
-from robustsurg_deploy.errors import InputError, reading
-from robustsurg_deploy.pictures import open_picture
+from robustsurg_deploy.support.arrays import Mask, Size
+from robustsurg_deploy.support.errors import InputError, reading
+from robustsurg_deploy.support.pictures import open_picture
 
 # EndoViT's split; every other video is for training.
 CHOLECSEG8K_SPLITS = {"video17": "val", "video52": "val", "video12": "test", "video27": "test"}

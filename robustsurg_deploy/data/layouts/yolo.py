@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Mask, Size
 from robustsurg_deploy.data.labels import label_set_of
 from robustsurg_deploy.data.layouts.listing import Listing
 from robustsurg_deploy.data.origins import origin_of
 from robustsurg_deploy.data.outlines import fill_polygons, paint_regions
 from robustsurg_deploy.data.samples import Dataset, Sample
-from robustsurg_deploy.errors import InputError, reading
-from robustsurg_deploy.files import read_lines, read_yaml
-from robustsurg_deploy.vocabulary import KINDS
+from robustsurg_deploy.description.vocabulary import KINDS
+from robustsurg_deploy.support.arrays import Array, Mask, Size
+from robustsurg_deploy.support.errors import InputError, reading
+from robustsurg_deploy.support.files import read_lines, read_yaml
 
 BOX_NUMBERS = 4  # centre and size; a polygon has at least six
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.backends.protocol import Outputs
-from robustsurg_deploy.description import ModelDescription, SegmentationArchitecture
+from robustsurg_deploy.description.architecture import SegmentationArchitecture
+from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.description.vocabulary import SPECIMEN_BAG, UNKNOWN_KIND, kind_by_name
 from robustsurg_deploy.runtime.instruments import shapes
 from robustsurg_deploy.runtime.instruments.heads import HeadMaps
 from robustsurg_deploy.runtime.instruments.shapes import Grid, Shape
-from robustsurg_deploy.vocabulary import SPECIMEN_BAG, UNKNOWN_KIND, kind_by_name
+from robustsurg_deploy.support.arrays import Array
 
 MAX_GRID = (64, 96)
 MAX_PIECES = 12

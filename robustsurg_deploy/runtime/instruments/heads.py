@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.backends.protocol import Outputs
 from robustsurg_deploy.runtime.instruments.shapes import Grid
+from robustsurg_deploy.support.arrays import Array
 
 MIN_PEAK = 0.45
 PEAK_WINDOW = np.ones((5, 5), np.uint8)

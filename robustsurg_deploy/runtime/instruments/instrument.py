@@ -6,9 +6,9 @@ from functools import cached_property, reduce
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Mask, Size
 from robustsurg_deploy.runtime.upsampling import FineMask, enlarged, place_in_frame, upsample_argmax
-from robustsurg_deploy.scope import Box
+from robustsurg_deploy.scope.geometry import Box
+from robustsurg_deploy.support.arrays import Array, Mask, Size
 
 Point = tuple[float, float]  # x, y
 NEIGHBOURS = np.ones((3, 3), np.uint8)

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Array, Size
-from robustsurg_deploy.scope import Scope
+from robustsurg_deploy.scope.geometry import Scope
+from robustsurg_deploy.support.arrays import Array, Size
 
 RIM = 0.035  # nearer than this to the outside counts as touching it
 PLAIN_FILL = 0.8  # of the rectangle with the same spreads; a shape that fills less may be two

@@ -6,9 +6,9 @@ from collections import deque
 import lap
 import numpy as np
 
-from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.runtime.instruments.finder import Sighting
 from robustsurg_deploy.runtime.instruments.shapes import Shape
+from robustsurg_deploy.support.arrays import Array
 
 MEMORY_S = 1.5  # out of sight for longer, an instrument comes back with a new id
 SETTLE_S = 0.15  # in sight for less, it may be a speck

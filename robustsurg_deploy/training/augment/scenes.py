@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from robustsurg_deploy.arrays import IGNORE, Size
 from robustsurg_deploy.data import parts
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.support.arrays import IGNORE, Size
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.augment.gauze import draw_gauze
 from robustsurg_deploy.training.augment.instruments import draw_instrument
 from robustsurg_deploy.training.augment.photometric import grey, turn_hue

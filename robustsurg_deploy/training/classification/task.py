@@ -12,20 +12,21 @@ import torch.nn.functional as F
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from robustsurg_deploy.arrays import Size
 from robustsurg_deploy.data.patches import Patch, label_ids, open_patches
 from robustsurg_deploy.data.splits import SPLIT_SEED
-from robustsurg_deploy.description import ClassInfo, ModelDescription
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.description.classes import ClassInfo
+from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.description.vocabulary import colours_for
 from robustsurg_deploy.evaluation.metrics import classification_scores
-from robustsurg_deploy.framing import fit_to_input
 from robustsurg_deploy.models.condisr import ClassificationNetwork, standardise
 from robustsurg_deploy.models.pretrained import fetch_weights
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.scope.inputs import fit_to_input
+from robustsurg_deploy.support.arrays import Size
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.training.augment.views import three_views
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import ClassificationRecipe
-from robustsurg_deploy.vocabulary import colours_for
 
 MAX_BYTES_IN_MEMORY = 2 << 30
 SCORING_BATCH = 128

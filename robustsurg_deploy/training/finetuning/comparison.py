@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.data.datasets import Dataset
-from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation import metrics
 from robustsurg_deploy.evaluation.scoring import Scores, number, score
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.support.arrays import Array
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.segmentation.validation import MIN_VALIDATED_IOU
 
 MIN_FRAMES, MIN_VIDEOS = 8, 5

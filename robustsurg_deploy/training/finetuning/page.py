@@ -5,13 +5,13 @@ from html import escape
 import cv2
 import numpy as np
 
-from robustsurg_deploy.arrays import Image, evenly_chosen
 from robustsurg_deploy.data.datasets import Dataset, Sample
+from robustsurg_deploy.description.vocabulary import colours_for
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
-from robustsurg_deploy.pictures import as_data_address
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.support.arrays import Image, evenly_chosen
+from robustsurg_deploy.support.pictures import as_data_address
 from robustsurg_deploy.training.finetuning.comparison import Comparison
-from robustsurg_deploy.vocabulary import colours_for
 
 PICTURED = 6
 STYLE = """

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from robustsurg_deploy.backends.model_file import read_description
-from robustsurg_deploy.console import print_table, say
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.splits import with_stored_split
-from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.evaluation.selection import training_videos
 from robustsurg_deploy.export.model_file import export_model
-from robustsurg_deploy.files import replacing, write_json
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.support.console import print_status, print_table
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import replacing, write_json
 from robustsurg_deploy.training.finetuning.comparison import compare
 from robustsurg_deploy.training.finetuning.page import comparison_page
 from robustsurg_deploy.training.recipe import SegmentationRecipe, load_recipe
@@ -44,7 +44,9 @@ def finetune(recipe: SegmentationRecipe, data: Path, out: Path) -> Path:
     agreement = export_model(
         RunFolder(out, recipe).last, model_file, "int8", calibrate=data, classes=recipe.data.classes
     )
-    say(f"The INT8 model file agrees with the checkpoint on {agreement.percent:.1f}% of pixels")
+    print_status(
+        f"The INT8 model file agrees with the checkpoint on {agreement.percent:.1f}% of pixels"
+    )
 
     dataset = open_dataset(data, recipe.data.classes)
     held_out = (with_stored_split(dataset, out) or dataset).subset("val")

@@ -10,10 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from robustsurg_deploy.arrays import Array
-from robustsurg_deploy.description import ColourTest, DistanceTest, ModelDescription
+from robustsurg_deploy.description.familiarity import ColourTest, DistanceTest
+from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.models.segmentation import SegmentationNetwork
 from robustsurg_deploy.runtime.familiarity import scorer
+from robustsurg_deploy.support.arrays import Array
 from robustsurg_deploy.training.augment.photometric import change_appearance, grey, turn_hue
 from robustsurg_deploy.training.augment.randomness import chance, smooth_field, uniform
 from robustsurg_deploy.training.augment.scenes import SceneAugmenter

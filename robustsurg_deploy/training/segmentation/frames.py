@@ -11,12 +11,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from robustsurg_deploy.arrays import IGNORE, Array, Image, Mask, Size
 from robustsurg_deploy.data.datasets import Sample
 from robustsurg_deploy.data.parts import kind_of
-from robustsurg_deploy.framing import model_input
-from robustsurg_deploy.pictures import read_image
-from robustsurg_deploy.scope import Box, Scope, find_scope
+from robustsurg_deploy.scope.finding import find_scope
+from robustsurg_deploy.scope.geometry import Box, Scope
+from robustsurg_deploy.scope.inputs import model_input
+from robustsurg_deploy.support.arrays import IGNORE, Array, Image, Mask, Size
+from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.training.label_space import FRAME_SHIFT, PART_SHIFT
 from robustsurg_deploy.training.segmentation.sources import Source
 

@@ -8,12 +8,12 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from robustsurg_deploy.arrays import Image
 from robustsurg_deploy.evaluation.plots import PLAIN_TEXT, numbered_name
 from robustsurg_deploy.export.frames import as_input
 from robustsurg_deploy.models.checkpoint import load_segmenter
 from robustsurg_deploy.models.dife import Trace
 from robustsurg_deploy.models.encoder import Encoder
+from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.training.run_folder import BEFORE_WHITENING
 from robustsurg_deploy.training.segmentation.whitening import covariance
 from robustsurg_deploy.weights import is_checkpoint

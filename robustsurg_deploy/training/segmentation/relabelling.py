@@ -6,9 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from robustsurg_deploy.arrays import IGNORE
-from robustsurg_deploy.errors import InputError
 from robustsurg_deploy.models.checkpoint import load_segmenter
+from robustsurg_deploy.support.arrays import IGNORE
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.label_space import LabelSpace, set_ids
 from robustsurg_deploy.training.segmentation.frames import FrameStore, resize
 from robustsurg_deploy.training.segmentation.losses import EXCLUDED

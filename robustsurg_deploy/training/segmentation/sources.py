@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from robustsurg_deploy.arrays import IGNORE, Array, Image, Mask
 from robustsurg_deploy.data.check import DataCheck
 from robustsurg_deploy.data.datasets import Sample, open_dataset, unlabelled_samples
 from robustsurg_deploy.data.model_labels import ModelLabels, entry_name
 from robustsurg_deploy.data.parts import pack
-from robustsurg_deploy.errors import InputError
-from robustsurg_deploy.pictures import read_image
+from robustsurg_deploy.description.vocabulary import kind_by_name
+from robustsurg_deploy.support.arrays import IGNORE, Array, Image, Mask
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.training.label_space import PART_SHIFT, LabelSpace
 from robustsurg_deploy.training.recipe import Data, ExtraData, UnfamiliarData
-from robustsurg_deploy.vocabulary import kind_by_name
 
 Reader = Callable[[Sample], tuple[Image, Array]]  # a frame and its HxW labels
 

@@ -10,7 +10,8 @@ from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.labels import LabelSet
 from robustsurg_deploy.data.provenance import videos_seen
 from robustsurg_deploy.data.splits import Split, apply_split, assign_splits, with_stored_split
-from robustsurg_deploy.description import ModelDescription, SegmentationArchitecture
+from robustsurg_deploy.description.architecture import SegmentationArchitecture
+from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.training.label_space import LabelSpace
 from robustsurg_deploy.training.recipe import SegmentationRecipe
 

@@ -8,23 +8,19 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.data.alignment import identity
 from robustsurg_deploy.data.parts import kind_of
 from robustsurg_deploy.data.provenance import record_frames
 from robustsurg_deploy.data.splits import is_same_split, videos_by_split
-from robustsurg_deploy.description import (
-    NOT_STATED,
-    ModelDescription,
-    SeenFrames,
-    SegmentationArchitecture,
-    describe_classes,
-)
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.description.architecture import SegmentationArchitecture
+from robustsurg_deploy.description.classes import describe_classes
+from robustsurg_deploy.description.model import NOT_STATED, ModelDescription, SeenFrames
 from robustsurg_deploy.models.checkpoint import load_segmenter
 from robustsurg_deploy.models.heads import InstrumentMaps
 from robustsurg_deploy.models.pretrained import fetch_weights
 from robustsurg_deploy.models.segmentation import SegmentationNetwork, SegmentationOutput
+from robustsurg_deploy.support.arrays import Array
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.augment.photometric import change_appearance
 from robustsurg_deploy.training.augment.scenes import SceneAugmenter
 from robustsurg_deploy.training.label_space import PART_SHIFT, LabelSpace, set_ids

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from robustsurg_deploy.arrays import Array
 from robustsurg_deploy.data.alignment import Alignment
-from robustsurg_deploy.description import ClassInfo
+from robustsurg_deploy.description.classes import ClassInfo
 from robustsurg_deploy.evaluation import metrics
+from robustsurg_deploy.support.arrays import Array
 from robustsurg_deploy.training.label_space import set_ids
 from robustsurg_deploy.training.segmentation.frames import FrameStore, resize
 

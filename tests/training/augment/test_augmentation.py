@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.augment import photometric
 from robustsurg_deploy.training.augment.scenes import SceneAugmenter
 from robustsurg_deploy.training.label_space import LabelSpace, set_ids

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from robustsurg_deploy.data.datasets import open_dataset
-from robustsurg_deploy.errors import InputError
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.label_space import LabelSpace, set_ids
 from robustsurg_deploy.training.segmentation.frames import FrameStore
 from robustsurg_deploy.training.segmentation.relabelling import narrow_labels, narrowed

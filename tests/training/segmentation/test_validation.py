@@ -1,7 +1,7 @@
 import numpy as np
 
 from robustsurg_deploy.data.alignment import identity
-from robustsurg_deploy.description import describe_classes
+from robustsurg_deploy.description.classes import describe_classes
 from robustsurg_deploy.training.segmentation.validation import judged
 
 NAMES = "background", "grasper", "hook", "clip"

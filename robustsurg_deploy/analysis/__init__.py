@@ -1,0 +1,1 @@
+"""A whole recording's results in; measures, tables and a page out."""

@@ -1,0 +1,89 @@
+"""One recording running through the model on its own thread, and then kept for review."""
+
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from robustsurg_deploy.analysis.page import Report
+from robustsurg_deploy.apps.downloads import Downloads
+from robustsurg_deploy.apps.latest import Latest
+from robustsurg_deploy.apps.review import Review
+from robustsurg_deploy.drawing.overlay import OverlayStyle
+from robustsurg_deploy.jobs.job import Outputs, Settings, run_job
+from robustsurg_deploy.runtime.result import Result
+from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.support.errors import without_folders
+from robustsurg_deploy.support.stopping import Stop
+from robustsurg_deploy.video.frame import Source
+
+State = Literal["playing", "finished", "partial", "failed"]
+MAX_CATCH_UP_S = 0.2
+
+
+class Playback:
+    def __init__(
+        self,
+        segmenter: Segmenter,
+        source: Source,
+        style: OverlayStyle,
+        folder: Path,
+        when_read: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`when_read` runs once the source is closed."""
+        folder.mkdir(parents=True)
+        self.source, self.style, self._folder = source, style, folder
+        self.state: State = "playing"
+        self.message, self.real_speed = "", True
+        self.latest, self.review = Latest(), Review(folder / "review")
+        self.report: Report | None = None
+        self.downloads: Downloads | None = None
+        self._stop, self._origin = Stop(), 0.0
+        self._thread = threading.Thread(target=self._run, args=(segmenter, when_read), daemon=True)
+        self._thread.start()
+
+    def _run(self, segmenter: Segmenter, when_read: Callable[[], None]) -> None:
+        state: State = "failed"
+        try:
+            outputs, settings = Outputs(report=self._folder), Settings(self.style)
+            outcome = run_job(
+                segmenter, self.source, outputs, settings, self._show, self._stop, [self.review]
+            )
+            if isinstance(outcome.stopped_by, KeyboardInterrupt):
+                self.message = f"Stopped after {outcome.frames} frames."
+            elif outcome.partial:
+                self.message = f"Only part of it was read. {outcome.partial}"
+            if outcome.report and len(self.review):
+                self.report, state = outcome.report, "partial" if outcome.partial else "finished"
+                self.downloads = Downloads(
+                    self._folder, self.review, outcome.report, self.source.rate
+                )
+        except KeyboardInterrupt:
+            self.message = "Stopped before the first frame."
+        except Exception as error:
+            self.message = without_folders(error)
+        finally:
+            when_read()
+            self.state = state
+            self.latest.end()
+
+    def _show(self, result: Result) -> None:
+        now = time.perf_counter()
+        self._origin = max(self._origin, now - result.time - MAX_CATCH_UP_S)
+        if self.real_speed and self.latest.count:
+            self._stop.wait(self._origin + result.time - now)
+        else:
+            self._origin = now - result.time
+        self.latest.put(result)
+
+    def stop(self) -> None:
+        self._stop.set()
+        self._thread.join()
+
+    def discard(self) -> None:
+        self.stop()
+        if self.downloads:
+            self.downloads.cancel()
+        shutil.rmtree(self._folder, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""What the service and the app share: hosts, origins, limits and shutdown."""

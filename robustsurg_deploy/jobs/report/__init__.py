@@ -1,1 +1,0 @@
-"""The tables, the timeline and the page that describe a recording."""

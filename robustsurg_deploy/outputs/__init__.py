@@ -1,0 +1,1 @@
+"""Where results go, and the writers that put them there."""

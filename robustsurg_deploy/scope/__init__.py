@@ -1,0 +1,1 @@
+"""Finding the scope's picture, and following it through a video."""

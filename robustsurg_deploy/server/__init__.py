@@ -1,1 +1,0 @@
-"""The HTTP routes and their visitors. Needs no Gradio."""

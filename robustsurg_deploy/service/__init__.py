@@ -1,0 +1,1 @@
+"""HTTP and WebSocket for other programs. Needs no Gradio."""

@@ -1,0 +1,1 @@
+"""Errors, the console, safe files, stopping and cores. Knows nothing of surgery."""

@@ -1,0 +1,116 @@
+"""Reading and writing the small files that every stage shares."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import yaml
+
+from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.errors import InputError, TooLargeError, one_line, reading
+
+MAX_FRAME_SIDE = 8192
+MAX_FRAME_PIXELS = 8192 * 4320
+FRAME_LIMIT = "the frame size limit of 8192x4320"
+
+
+def check_frame_size(height: int, width: int, source: object) -> None:
+    if max(height, width) > MAX_FRAME_SIDE or height * width > MAX_FRAME_PIXELS:
+        raise TooLargeError(f"{source}: {width}x{height} is past {FRAME_LIMIT}")
+
+
+def as_rgb(given: object) -> Image:
+    """What a caller passed as a frame, checked."""
+    rgb = np.asarray(given)
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
+        raise InputError(f"expected an HxWx3 uint8 RGB array, not {rgb.dtype} {rgb.shape}")
+    check_frame_size(rgb.shape[0], rgb.shape[1], "frame")
+    return rgb
+
+
+def natural_key(path: Path) -> list[tuple[int, str]]:
+    """Sort key that puts frame_2 before Frame_10."""
+    parts = re.split(r"(\d+)", path.as_posix().casefold())
+    return [(int(part), "") if part.isdecimal() else (-1, part) for part in parts]
+
+
+def find_files(folder: Path, suffixes: frozenset[str], recursive: bool = False) -> list[Path]:
+    """Files with one of the suffixes in any letter case, in natural order, less hidden ones."""
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if recursive and not name.startswith(".")]
+        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        found += (path for path in paths if path.suffix.lower() in suffixes)
+    return sorted(found, key=natural_key)
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for key in keys:
+            if keys.count(key) > 1:
+                raise yaml.YAMLError(f"the key '{key}' is given twice")
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), _UniqueKeyLoader)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {one_line(error)}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected lines of the form 'key: value'")
+    return content
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block succeeds."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder, expected a file name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def remove_scratch_files(folder: Path, is_ours: Callable[[str], object]) -> None:
+    """Those that `replacing` made for such names in a process that has since been killed."""
+    for path in folder.glob(".*"):
+        match = re.fullmatch(r"\.(.+)\.(\d{1,9})(\.\w+)", path.name)
+        if match and is_ours(match[1] + match[3]) and not psutil.pid_exists(int(match[2])):
+            path.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", "utf-8")
+
+
+def as_cell(value: object) -> object:
+    """Keep text that a spreadsheet would run as a formula from being one."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_lines(path: Path) -> list[str]:
+    """Stripped, without the empty ones."""
+    with reading(path, "UTF-8 text"):
+        return [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]

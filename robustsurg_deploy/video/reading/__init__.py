@@ -1,0 +1,1 @@
+"""Files, DICOM, pictures and feeds, and their clock."""

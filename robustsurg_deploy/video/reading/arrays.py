@@ -1,0 +1,51 @@
+"""Frames that the caller already has."""
+
+import contextlib
+from collections.abc import Generator, Iterable
+from pathlib import Path
+from typing import Any
+
+from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.files import as_rgb
+from robustsurg_deploy.video.frame import (
+    DEFAULT_RATE,
+    Frame,
+    Omissions,
+    Slot,
+    Source,
+    Span,
+    evenly_timed,
+)
+
+
+class ArraySource:
+    """RGB arrays at 25 frames a second. Each is copied, since a camera may reuse its buffer."""
+
+    name, rate, is_live = "arrays", DEFAULT_RATE, False
+    path: Path | None = None
+    frame_count: int | None = None
+
+    def __init__(self, arrays: Iterable[Image], span: Span) -> None:
+        self._arrays, self._span = arrays, span
+        self.dropped, self.omissions = 0, Omissions(self.name)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        copies = (as_rgb(array).copy() for array in self._arrays)
+        for slot, pixels in self._span.of(evenly_timed(copies, self.rate)):
+            yield Frame(*slot, pixels)
+
+
+class SpannedSource:
+    """A part of a source that is already open."""
+
+    def __init__(self, source: Source, span: Span) -> None:
+        self._source, self._span = source, span
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._source, name)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        with contextlib.closing(self._source.frames()) as frames:
+            timed = ((Slot(each.index, each.time, each.duration), each) for each in frames)
+            for slot, frame in self._span.of(timed):
+                yield frame.changed(duration=slot.duration)

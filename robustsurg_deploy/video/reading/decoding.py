@@ -1,0 +1,145 @@
+"""From decoded pictures to progressive, upright RGB."""
+
+import functools
+import logging
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import av
+import av.filter
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import check_frame_size
+from robustsurg_deploy.video.planes import BT601, BT709, FULL_RANGE, LIMITED_RANGE, Planes
+from robustsurg_deploy.video.pyav import as_fraction
+
+MAX_STREAMS = 64
+HDR_TRANSFERS = (16, 18)  # PQ and HLG
+MIN_PLANES_HEIGHT = 720  # from here on, half the size still has more detail than a model takes in
+MATRICES = {BT709: BT709, 2: BT601, 5: BT601, BT601: BT601}  # 2 is untagged, and 5 is PAL's name
+
+log = logging.getLogger(__name__)
+
+
+def video_stream(container: Any, name: str) -> av.VideoStream:
+    """The main video stream, once the container is known to be within our limits."""
+    if (count := len(container.streams)) > MAX_STREAMS:
+        raise InputError(f"{name}: has {count} streams, past the limit of {MAX_STREAMS}")
+    stream = container.streams.best("video")
+    if stream is None or stream.disposition & av.stream.Disposition.attached_pic:
+        raise InputError(f"{name}: has {'only audio, ' * bool(container.streams.audio)}no video")
+    if stream.codec_context is None:
+        raise InputError(f"{name}: its video codec is not supported")
+    check_frame_size(stream.codec_context.height, stream.codec_context.width, name)
+    return stream
+
+
+def video_tracks(container: Any) -> list[av.VideoStream]:
+    """Without cover pictures."""
+    cover = av.stream.Disposition.attached_pic
+    return [stream for stream in container.streams.video if not stream.disposition & cover]
+
+
+def frame_rate(stream: av.VideoStream) -> Fraction | None:
+    for rate in map(as_fraction, (stream.guessed_rate, stream.average_rate)):
+        if 0 < rate <= 500:
+            return rate
+    return None
+
+
+def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """One frame out for each frame in. Progressive video passes by the filter."""
+    graph, layout = None, None
+
+    def drain(picture: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
+        if graph is None:
+            return
+        graph.vpush(picture)
+        while True:
+            try:
+                yield graph.vpull()
+            except (av.BlockingIOError, av.EOFError):
+                return
+
+    for picture in pictures:
+        current = picture.width, picture.height, picture.format.name
+        if current != layout:
+            yield from drain(None)
+            graph, layout = None, current
+        if graph is None and picture.interlaced_frame:
+            graph = av.filter.Graph()
+            graph.threads = 1
+            graph.link_nodes(
+                graph.add_buffer(
+                    width=picture.width,
+                    height=picture.height,
+                    format=picture.format,
+                    time_base=picture.time_base,
+                ),
+                graph.add("bwdif", "mode=send_frame:deint=interlaced"),
+                graph.add("buffersink"),
+            ).configure()
+        yield from [picture] if graph is None else drain(picture)
+    yield from drain(None)
+
+
+class PictureConverter:
+    def __init__(self, stream: av.VideoStream | av.VideoCodecContext, name: str) -> None:
+        self._aspect = as_fraction(stream.sample_aspect_ratio) or Fraction(1)
+        self._name, self._reformatter, self._has_warned = name, VideoReformatter(), False
+
+    def __call__(self, picture: av.VideoFrame) -> tuple[Image | Planes, Fraction]:
+        """The upright picture, by its own matrix and range, and its pixel aspect."""
+        check_frame_size(picture.height, picture.width, self._name)
+        if picture.color_trc in HDR_TRANSFERS and not self._has_warned:
+            log.warning("%s is HDR and is not tone-mapped; expect poorer masks", self._name)
+            self._has_warned = True
+        is_transposed, across, down = orientation = _orientation(picture)
+        if orientation == (False, 1, 1) and (planes := _as_planes(picture)):
+            return planes, self._aspect
+        pixels = _as_rgb(picture, self._reformatter)
+        pixels = np.ascontiguousarray(
+            (pixels.swapaxes(0, 1) if is_transposed else pixels)[::down, ::across]
+        )
+        return pixels, 1 / self._aspect if is_transposed else self._aspect
+
+
+def _as_rgb(picture: av.VideoFrame, reformatter: VideoReformatter | None = None) -> Image:
+    converted = (reformatter or VideoReformatter()).reformat(picture, format="rgb24", threads=1)
+    return np.ascontiguousarray(converted.to_ndarray())
+
+
+def _as_planes(picture: av.VideoFrame) -> Planes | None:
+    if picture.format.name == "nv12":  # from NVDEC
+        picture = picture.reformat(format="yuv420p")
+    is_plain = picture.format.name in ("yuv420p", "yuvj420p") and picture.colorspace in MATRICES
+    if (
+        not is_plain
+        or picture.height < MIN_PLANES_HEIGHT
+        or picture.height % 2
+        or picture.width % 2
+    ):
+        return None
+    y, u, v = (
+        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
+        for plane in picture.planes
+    )
+    is_full = picture.color_range == FULL_RANGE or picture.format.name == "yuvj420p"
+    colour_range, convert = (
+        FULL_RANGE if is_full else LIMITED_RANGE,
+        functools.partial(_as_rgb, picture),
+    )
+    return Planes(y, u, v, MATRICES[picture.colorspace], colour_range, convert)
+
+
+def _orientation(picture: av.VideoFrame) -> tuple[bool, int, int]:
+    """Whether the display matrix swaps the axes, and then the direction of x and of y."""
+    if (matrix := picture.side_data.get("DISPLAYMATRIX")) is None:
+        return False, 1, 1
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    across, down = (c, b) if abs(b) > abs(a) else (a, d)
+    return abs(b) > abs(a), -1 if across < 0 else 1, -1 if down < 0 else 1

@@ -1,0 +1,96 @@
+"""Frames from a camera or a network stream, reconnecting when it stalls or drops."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import av
+
+from robustsurg_deploy.support.errors import InputError, SettingError
+from robustsurg_deploy.support.stopping import Stop
+from robustsurg_deploy.video.addresses import Address, cause_of
+from robustsurg_deploy.video.frame import DEFAULT_RATE, CutOffError, Frame
+from robustsurg_deploy.video.pyav import Packet
+from robustsurg_deploy.video.reading import decoding
+
+RETRY_PAUSE_S, CAMERA_POLL_S = 0.5, 0.002
+MAX_CLOCK_SKEW_S = 5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Patience:
+    timeout: float = 10  # seconds without a frame before a connection counts as lost
+    reconnect_for: float = 60  # seconds to keep trying after that
+
+    def __post_init__(self) -> None:
+        if not (0 < self.timeout < 1e9 and self.reconnect_for >= 0):
+            raise SettingError("the time-out must be above 0, and the time to reconnect 0 or more")
+
+
+def reconnecting_feed(
+    address: Address, patience: Patience, stop: Stop, opened: list[Any] | None = None
+) -> Generator[Frame, None, None]:
+    """Times follow the sender's clock, and the wall clock across a gap.
+
+    A connection in `opened` is taken from there and used first.
+    """
+    index, first_arrival, last_time, shift = 0, 0.0, -1.0, 0.0
+    lost_at: float | None = None
+    while not stop.is_set():
+        cause, is_new = "the stream ended", True
+        try:
+            with opened.pop() if opened else address.open(patience.timeout) as container:
+                stream = decoding.video_stream(container, address.name)
+                stream.codec_context.thread_count = 1  # more would hold frames back
+                convert = decoding.PictureConverter(stream, address.name)
+                period = float(1 / (decoding.frame_rate(stream) or DEFAULT_RATE))
+                for picture in decoding.deinterlaced(_pictures(container, stream, patience)):
+                    arrived = time.perf_counter()
+                    first_arrival = first_arrival or arrived
+                    if lost_at is not None:
+                        log.warning("%s: reconnected", address.name)
+                    elapsed, stamp = arrived - first_arrival, picture.time or 0.0
+                    if is_new or not 0 < stamp - shift - last_time < MAX_CLOCK_SKEW_S:
+                        shift = stamp - max(elapsed, last_time + period)
+                    last_time, lost_at, is_new = stamp - shift, None, False
+                    yield Frame(index, last_time, period, *convert(picture), arrived)
+                    index += 1
+        except (av.FFmpegError, OSError) as error:
+            cause = cause_of(error)
+        if not index:
+            raise InputError(f"{address.name}: no video received ({cause})")
+        if lost_at is None:
+            lost_at = time.monotonic()
+            log.warning("%s: lost (%s); reconnecting", address.name, cause)
+        if time.monotonic() - lost_at >= patience.reconnect_for:
+            raise CutOffError(f"{address.name}: lost, and not back in {patience.reconnect_for:g} s")
+        stop.wait(RETRY_PAUSE_S)
+
+
+def _pictures(container: Any, stream: Any, patience: Patience) -> Iterator[av.VideoFrame]:
+    """Skips what does not decode, as after joining between key frames, but not for ever."""
+    deadline = time.monotonic() + patience.timeout
+    for packet in _packets(container):
+        if packet is not None and packet.stream.index == stream.index:
+            with contextlib.suppress(av.InvalidDataError):
+                for picture in packet.decode():
+                    yield picture
+                    deadline = time.monotonic() + patience.timeout
+        if time.monotonic() > deadline:
+            raise TimeoutError
+
+
+def _packets(container: Any) -> Iterator[Packet | None]:
+    """None whenever a camera has no frame yet, which a Mac's says by raising."""
+    while True:
+        try:
+            yield from container.demux()
+            return
+        except BlockingIOError:
+            time.sleep(CAMERA_POLL_S)
+            yield None

@@ -1,0 +1,198 @@
+"""Frames from a video file."""
+
+import collections
+import contextlib
+from collections.abc import Callable, Generator, Iterable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.video.frame import (
+    DEFAULT_RATE,
+    CutOffError,
+    Frame,
+    Omissions,
+    Slot,
+    Span,
+    count_in_span,
+)
+from robustsurg_deploy.video.pyav import open_input
+from robustsurg_deploy.video.reading import decoding
+from robustsurg_deploy.video.reading.clock import TICK, Clock, Group
+from robustsurg_deploy.video.reading.packets import RAW, PacketReader
+from robustsurg_deploy.video.reading.slotting import SlottedDecoder
+
+# Self-contained formats only: a playlist could make FFmpeg open other files or hosts.
+FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,nut,ivf,gif,yuv4mpegpipe,"
+    "h264,hevc,m4v,mpegvideo,mjpeg,wav,mp3,aac,flac"
+)
+SELF_CONTAINED = {
+    "format_whitelist": FORMATS,
+    "protocol_whitelist": "file",
+    "resync_size": str(2**31 - 1),  # or a transport stream ends at 64 kB of damage
+}
+VIDEO_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in (
+        *("mp4", "m4v", "mov", "mkv", "webm", "avi", "wmv", "asf", "flv", "ogv", "mxf", "dv"),
+        *("ts", "mts", "m2ts", "m2t", "mpg", "mpeg", "vob", "3gp", "y4m", "nut", "ivf"),
+        *("h264", "264", "h265", "265", "hevc", "m2v", "m1v", "mpv", "mjpeg", "mjpg", "dcm"),
+    )
+)
+BROADCAST = ("mpegts", "mpeg")  # they can be joined byte by byte, and state no length
+MAX_PAUSE_S, MAX_BROADCAST_PAUSE_S = 3600, 10
+UNKNOWN_AVI_LENGTH = 1 << 30  # frames; what a writer that cannot seek leaves in the header
+Choice = Callable[[Iterable[Group]], Iterator[Group]]
+
+
+def open_container(path: Path, name: str | None = None, **options: Any) -> Any:
+    """`name` is what errors call the file."""
+    name = name or path.name
+    if path.stat().st_size == 0:
+        raise InputError(f"{name}: the file is empty")
+    try:
+        return open_input(f"file:{path}", container_options=dict(SELF_CONTAINED), **options)
+    except av.FFmpegError:
+        with path.open("rb") as file:
+            is_mp4 = file.read(8)[4:] == b"ftyp"
+        cause = "has no index; its recording was not finished" if is_mp4 else "not a video file"
+        raise InputError(f"{name}: {cause}") from None
+
+
+class FileSource:
+    is_live = False
+    threads = 1  # the decoder's
+    is_cut_off = False  # set by a reader that knows better than the video's own container
+
+    def __init__(
+        self,
+        name: str,
+        opener: Callable[[], Any],
+        span: Span,
+        path: Path | None = None,
+        rate: Fraction | None = None,
+    ) -> None:
+        """`rate` is for a bare stream that is known to have it."""
+        self.path, self.omissions = path, Omissions(name)
+        self.name, self.open, self.span, self.dropped = name, opener, span, 0
+        with self.open() as container:
+            stream = decoding.video_stream(container, self.name)
+            known = rate if container.format.name in RAW else None
+            self.rate = known or decoding.frame_rate(stream) or DEFAULT_RATE
+            self.has_audio = bool(container.streams.audio)
+            self._stated_end = _stated_end(container, stream)
+            start = float((stream.start_time or 0) * (stream.time_base or 0))
+            if (tracks := len(decoding.video_tracks(container))) > 1:
+                self.omissions.note(f"has {tracks} video tracks, and only the main one is read")
+        self.origin = start  # the file's own time at frame 0; exact once a frame is read
+        self.duration = self._stated_end and self._stated_end - start
+        self.frame_count = count_in_span(span, self.rate, self.duration)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        start, taken = self.span.start, 0
+        with self._decoding(lambda groups: _needed(groups, start - 1 / self.rate)) as decoded:
+            pictures, convert = decoded
+            for slot, picture in self.span.of(pictures):
+                taken += 1
+                yield Frame(*slot, *convert(picture))
+        if not taken:
+            raise InputError(f"{self.name}: no frames from {start:g} s to the end asked")
+
+    def key_frames(self, spacing: float) -> Generator[Frame, None, None]:
+        """Key frames at least `spacing` seconds apart. Nothing else is decoded."""
+        with self._decoding(lambda groups: _keys_alone(groups, spacing)) as (pictures, convert):
+            for slot, picture in pictures:
+                yield Frame(*slot, *convert(picture))
+
+    def count_key_frames(self) -> tuple[int, int]:
+        """Key frames, and all frames."""
+        with self.open() as container:
+            units = PacketReader(container, decoding.video_stream(container, self.name)).units()
+            are_keys = [unit.is_key for unit in units]
+        return sum(are_keys), len(are_keys)
+
+    @contextlib.contextmanager
+    def _decoding(
+        self, choose: Choice
+    ) -> Iterator[tuple[Iterator[tuple[Slot, av.VideoFrame]], decoding.PictureConverter]]:
+        """The pictures of the groups that are chosen."""
+        with self.open() as container:
+            stream = decoding.video_stream(container, self.name)
+            convert = decoding.PictureConverter(stream, self.name)
+            stream.codec_context.thread_count = self.threads
+            stream.codec_context.thread_type = "AUTO"
+            yield self._pictures(PacketReader(container, stream), stream, choose), convert
+
+    def _pictures(
+        self, reader: PacketReader, stream: av.VideoStream, choose: Choice
+    ) -> Iterator[tuple[Slot, av.VideoFrame]]:
+        max_pause = MAX_BROADCAST_PAUSE_S if reader.format in BROADCAST else MAX_PAUSE_S
+        clock = Clock(float(1 / self.rate), reader.has_display_times, max_pause)
+        decoder, slots = SlottedDecoder(stream, self.omissions), collections.deque[Slot]()
+
+        def pictures() -> Iterator[av.VideoFrame]:
+            for slot, picture in decoder.decode(choose(clock.groups(reader.units()))):
+                slots.append(slot)
+                yield picture
+
+        for picture in decoding.deinterlaced(pictures()):
+            if skipped := clock.skipped + decoder.first.index:
+                self.omissions.note(f"{skipped} frames before its first key frame are left out")
+            self.origin = (clock.origin or 0) + decoder.first.time
+            yield slots.popleft(), picture
+        if not decoder.has_given:
+            raise InputError(f"{self.name}: {self._why_undecodable(reader)}")
+        is_short = reader.format not in BROADCAST and (
+            (self._stated_end or 0) - reader.last_end > max(0.15, 2.5 / self.rate)
+        )
+        if is_short or self.is_cut_off or reader.ends_damaged or decoder.ends_damaged:
+            stated = f" of {self.duration:.1f}" if is_short else ""
+            raise CutOffError(f"{self.name}: cut off after {clock.end:.1f}{stated} s")
+
+    def _why_undecodable(self, reader: PacketReader) -> str:
+        if self.name.startswith("http") and reader.format == "mov":
+            return "its index comes last, and the server cannot seek to it; download it first"
+        return "no frame of its video can be decoded"
+
+
+def _needed(groups: Iterable[Group], start: float) -> Iterator[Group]:
+    """The groups from a time on, each after what it takes to decode it.
+
+    That reaches back two key frames, since a picture after one may refer to one before it.
+    """
+    older, newer = list[Group](), list[Group]()
+    for group in groups:
+        if group.units[0].is_key:
+            older, newer = newer, []
+        newer.append(group)
+        group.is_wanted = bool(group.slots) and group.slots[-1].time >= start
+        if group.is_wanted or not group.number:  # the first picture is always needed, as frame 0
+            yield from older + newer
+            older, newer = [], []
+
+
+def _keys_alone(groups: Iterable[Group], spacing: float) -> Iterator[Group]:
+    due = 0.0
+    for group in groups:
+        key, slots = group.units[0], [s for s in group.slots if s.index == group.indices[0]]
+        if key.is_key and key.is_shown and slots and (time := slots[0].time + TICK) >= due:
+            due += spacing * (1 + (time - due) // spacing)
+            # The gaps in the numbers make the decoder start afresh at each.
+            yield Group(2 * group.number, [key], slots=slots, indices=group.indices[:1])
+
+
+def _stated_end(container: Any, stream: av.VideoStream) -> float | None:
+    """When the header says that the last stream ends, on the file's own clock."""
+    name = container.format.name
+    if name == "avi" and stream.frames:  # its duration is re-estimated from the file's size
+        is_known = stream.frames < UNKNOWN_AVI_LENGTH
+        return float(stream.frames * (stream.time_base or 0)) if is_known else None
+    if container.duration is None or name in RAW:
+        return None
+    counts_from_zero = name.startswith(("matroska", "asf", "nut", "flv"))
+    start = 0 if counts_from_zero else container.start_time or 0
+    return (start + container.duration) / av.time_base

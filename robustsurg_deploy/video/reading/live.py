@@ -1,0 +1,77 @@
+"""Sources that do not wait for the model: the newest frame wins, and the rest are counted."""
+
+import collections
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Callable, Generator
+from pathlib import Path
+
+from robustsurg_deploy.support.stopping import Stop, StoppedError
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Omissions, Source, Span, SpanFilter
+
+Feed = Callable[[Stop], Generator[Frame, None, None]]  # runs until it is stopped
+
+
+class LiveSource:
+    is_live = True
+    path: Path | None = None
+
+    def __init__(self, name: str, feed: Feed, span: Span) -> None:
+        self.name, self._feed, self._span = name, feed, span
+        self.rate, self.dropped, self.omissions = DEFAULT_RATE, 0, Omissions(name)
+        self.frame_count: int | None = None
+
+    def frames(self, stop: Stop | None = None) -> Generator[Frame, None, None]:
+        done, errors = Stop(stop), list[BaseException]()
+        newest = collections.deque[tuple[int, Frame]](maxlen=1)
+        bell = queue.SimpleQueue[bool]()  # True for each frame, and False at the end
+
+        def receive() -> None:
+            wanted, count = SpanFilter(self._span), 0
+            try:
+                with contextlib.closing(self._feed(done)) as feed:
+                    for frame in feed:
+                        if done.is_set() or wanted.is_past(frame.time):
+                            break
+                        if wanted.takes(frame.time):
+                            newest.append((count := count + 1, frame))
+                            bell.put(True)
+            except BaseException as error:
+                errors.append(error)
+            bell.put(False)
+
+        receiver = threading.Thread(target=receive, name="receive", daemon=True)
+        receiver.start()
+        try:
+            taken = 0
+            with contextlib.suppress(StoppedError):
+                while done.take(bell):
+                    if newest:
+                        count, frame = newest.pop()
+                        self.dropped, taken = self.dropped + count - taken - 1, count
+                        yield frame
+            if errors:
+                raise errors[0]
+        finally:
+            done.set()
+            receiver.join(timeout=1)  # on a silent feed it ends by itself at its time-out
+
+
+def at_own_pace(source: Source) -> LiveSource:
+    """Play a recording as if it were a camera."""
+
+    def feed(stop: Stop) -> Generator[Frame, None, None]:
+        origin = None
+        with contextlib.closing(source.frames()) as frames:
+            for frame in frames:
+                origin = time.perf_counter() - frame.time if origin is None else origin
+                if stop.wait(origin + frame.time - time.perf_counter()):
+                    return
+                yield frame.changed(arrived=origin + frame.time)
+
+    live = LiveSource(source.name, feed, Span())
+    live.path, live.rate, live.frame_count = source.path, source.rate, source.frame_count
+    live.omissions = getattr(source, "omissions", live.omissions)  # a caller's own may have none
+    return live

@@ -1,0 +1,1 @@
+"""Encoding video, to a file or to a receiver."""

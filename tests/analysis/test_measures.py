@@ -1,0 +1,137 @@
+"""The measures, against the phantom's true paths."""
+
+import csv
+import functools
+import itertools
+import json
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from robustsurg_deploy.analysis.activity import Activity
+from robustsurg_deploy.analysis.motion import measure_path
+from robustsurg_deploy.video.phantom import CLASSES, Phantom
+from tests.helpers.clips import write_clip
+from tests.helpers.oracle import Oracle
+
+SECONDS = 4
+INSTRUMENTS = [CLASSES.index("grasper"), CLASSES.index("hook")]
+
+
+def activity_of(frames, rate, change=lambda result: result):
+    follow, activity = Oracle(), Activity(INSTRUMENTS)
+    for index, (image, mask) in enumerate(frames):
+        activity.add(change(result := follow(image, mask, index / rate, 1 / rate)))
+    activity.finish()
+    return activity, result.box.size[1]
+
+
+@functools.cache
+def measured(rate, height):
+    phantom = Phantom(size=(height, height * 16 // 9))
+    activity, width = activity_of((phantom.draw(n / rate) for n in range(SECONDS * rate)), rate)
+    return activity.summary(), phantom, width
+
+
+@pytest.mark.parametrize("kind", ["grasper", "hook"])
+def test_the_path_is_the_true_one_over_the_tissue(kind):
+    summary, phantom, width = measured(25, 270)
+    times, length = np.arange(SECONDS * 25) / 25, 0
+    for before, now in itertools.pairwise(times):
+        on_tissue = cv2.invertAffineTransform(phantom.view(before)) @ [
+            *phantom.instruments(before)[kind][1],
+            1,
+        ]
+        length += (
+            np.linalg.norm(phantom.instruments(now)[kind][1] - phantom.view(now) @ [*on_tissue, 1])
+            / width
+        )
+    measures = summary["instruments"][kind]
+    assert measures["path_length"] == pytest.approx(length, rel=0.12)
+    assert measures["mean_speed"] == pytest.approx(length / SECONDS, rel=0.12)
+    assert (measures["seconds_in_view"], measures["entries"]) == (SECONDS, 1)
+    assert summary["seconds_with_two_instruments"] == SECONDS
+    assert np.sum(summary["tip_maps"][kind]) == pytest.approx(SECONDS, abs=0.1)
+
+
+def test_measures_barely_change_with_the_rate_and_the_size():
+    first, second = (measured(*each)[0]["instruments"]["hook"] for each in [(25, 270), (10, 540)])
+    one_sample = 0.025
+    assert second.pop("idle_share") == pytest.approx(first.pop("idle_share"), abs=1.2 * one_sample)
+    assert second == pytest.approx(first, rel=0.07, abs=0.02)
+
+
+def test_an_instrument_that_lies_still_under_a_moving_camera_is_idle():
+    image, mask = (each[120:-120, 200:-200] for each in Phantom(size=(480, 854)).draw(0))
+    views = (np.s_[20:220, left : left + 340] for left in range(50, 110, 2))
+    measures = activity_of(((image[v].copy(), mask[v]) for v in views), 25)[0].summary()
+    assert measures["instruments"]["hook"]["path_length"] < 0.15 * 58 / 340  # it moves 58 pixels
+    assert measures["instruments"]["hook"]["idle_share"] > 0.6
+
+
+def test_a_stay_goes_by_the_name_that_it_bore_longest():
+    def renamed(result):
+        name = "clipper" if result.index < 7 else "scissors"
+        return replace(
+            result, instruments=[replace(each, name=name) for each in result.instruments]
+        )
+
+    activity, _ = activity_of([Phantom(size=(135, 240)).draw(0)] * 10, 5, renamed)
+    assert list(activity.summary()["instruments"]) == ["clipper"]
+
+
+def test_unfamiliar_frames_count_for_nothing():
+    frames = [Phantom(size=(135, 240)).draw(0)] * 40
+    activity, _ = activity_of(
+        frames, 5, lambda result: replace(result, familiar=not 1 <= result.time < 6)
+    )
+    assert activity.summary()["instruments"]["hook"]["seconds_in_view"] == 3
+    events = [(each.event, each.time) for each in activity.events() if each.name == "hook"]
+    assert events == [("enters", 0), ("leaves", 1), ("enters", 6), ("leaves", 8)]
+
+
+def test_a_halting_movement_is_less_smooth_than_a_clean_one():
+    times = np.linspace(0, 3, 76)
+
+    def smoothness(pauses):
+        distance = times - np.sin(2 * np.pi * pauses * times / 3) * 3 / (2 * np.pi * pauses)
+        return measure_path(times, np.stack([distance / 10, 0 * times], axis=1)).measures()[
+            "smoothness"
+        ]
+
+    assert smoothness(1) == pytest.approx(-1.4, abs=0.1) and smoothness(3) < -2
+
+
+def test_the_tables_agree_with_the_stream_and_reach_an_archives_summary(cli, segmenter, tmp_path):
+    (tmp_path / "in").mkdir()
+    clip = write_clip(
+        tmp_path / "in/a.mp4", [Phantom(size=(240, 426)).draw(n / 25)[0] for n in range(10)]
+    )
+    cli("segment", tmp_path / "in", "--report", tmp_path / "out")
+    (folder,) = (tmp_path / "out").glob("a-*")
+
+    def table(path):
+        return list(csv.DictReader(path.read_text().splitlines()))
+
+    streamed = [
+        (result.index, each) for result in segmenter.stream(clip) for each in result.instruments
+    ]
+    rows, lines = table(folder / "instruments.csv"), (folder / "tracks.txt").read_text().split()
+    assert len(streamed) >= 20
+    for (index, each), row, line in zip(streamed, rows, lines, strict=True):
+        top, left, bottom, right = each.box
+        assert (row["index"], row["name"], row["tip_x"]) == (
+            str(index),
+            each.name,
+            f"{each.tip[0]:.1f}",
+        )
+        expected = [index + 1, each.track, left + 1, top + 1, right - left, bottom - top]
+        assert line.split(",")[:6] == list(map(str, expected)) and line.endswith(",-1,-1,-1")
+    assert [row["event"] for row in table(folder / "events.csv")] == ["enters"] * 2 + ["leaves"] * 2
+    summary = json.loads((folder / "summary.json").read_text())
+    (row,) = table(tmp_path / "out/summary.csv")
+    assert (
+        float(row["seconds_with_two_instruments"]) == summary["seconds_with_two_instruments"] == 0.4
+    )

@@ -1,0 +1,189 @@
+import functools
+import gc
+import os
+import runpy
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+
+from robustsurg_deploy import Segmenter
+from robustsurg_deploy.backends.cpu import onnxruntime_cpu
+from robustsurg_deploy.backends.nvidia import torch_cuda
+from robustsurg_deploy.backends.registry import BACKENDS, load_backend
+from robustsurg_deploy.support.errors import BackendError, InputError
+from robustsurg_deploy.video import phantom
+from robustsurg_deploy.video.phantom import Phantom
+from tests.helpers import fake_gpu
+from tests.helpers.clips import write_clip
+from tests.helpers.paths import ROOT
+
+
+@pytest.fixture
+def model(phantom_models):
+    return phantom_models["fp32"]
+
+
+def test_engines_are_built_once_for_each_model_version_and_gpu(gpu, model, phantom_models):
+    for path in model, model, phantom_models["int8"]:
+        load_backend(path, "tensorrt")
+    assert gpu.trt.builds == ["cold", *["warm"] * 3]  # each has a whole-frame engine too
+    gpu.trt.__version__ = "10.12.0.36"
+    load_backend(model, "tensorrt")
+    gpu.cuda.gpu = "Another GPU"
+    load_backend(model, "tensorrt")
+    assert gpu.trt.builds[4:] == ["cold", "warm"] * 2
+
+
+def test_damaged_and_stale_engines_are_rebuilt(gpu, model):
+    load_backend(model, "tensorrt")
+    engine, _ = gpu.cache.glob("*.engine")
+    engine.write_bytes(engine.read_bytes()[:-9])
+    load_backend(model, "tensorrt")
+    gpu.trt.driver = b"driver-2"
+    load_backend(model, "tensorrt")
+    load_backend(model, "tensorrt")
+    assert gpu.trt.builds == ["cold", "warm", "warm", "cold", "warm"]
+
+
+def test_a_cache_that_cannot_be_written_only_warns(gpu, model, caplog):
+    gpu.cache.write_text("a file in the way")
+    assert load_backend(model, "tensorrt").info.name == "tensorrt"
+    assert "ROBUSTSURG_CACHE" in caplog.text
+
+
+def test_a_frame_is_one_graph_launch_and_memory_is_given_back(gpu, model):
+    segmenter = Segmenter(model, "tensorrt")
+    for width in range(40, 47):
+        launches = gpu.cuda.launches
+        segmenter(np.zeros((40, width, 3), np.uint8))
+        assert gpu.cuda.launches == launches + 1
+    gc.collect()
+    assert len(gpu.cuda.streams) == 4
+    del segmenter
+    gc.collect()
+    assert not (gpu.cuda.streams or gpu.cuda.device or gpu.cuda.pinned or gpu.cuda.graphs)
+
+
+@pytest.mark.parametrize(
+    ("part", "attribute", "value", "cause"),
+    [
+        ("cuda", "gpu", None, "no NVIDIA GPU"),
+        ("cuda", "free_bytes", 10, "cudaErrorMemoryAllocation"),
+        ("cuda", "driver", 12040, "only CUDA 12"),
+        ("trt", "can_build", False, "could not build"),
+        ("trt", "__version__", "10.3.0", "not 10.12 to 11"),
+    ],
+)
+def test_tensorrt_by_name_fails_with_the_cause(gpu, model, part, attribute, value, cause):
+    setattr(getattr(gpu, part), attribute, value)
+    with pytest.raises(BackendError, match=cause):
+        load_backend(model, "tensorrt")
+
+
+def test_a_graph_that_tensorrt_cannot_parse_reports_the_parsers_errors(gpu, model, tmp_path):
+    changed = onnx.load(model)
+    next(node for node in changed.graph.node if node.op_type == "Relu").op_type = "Mish"
+    onnx.save(changed, tmp_path / "odd.onnx")
+    with pytest.raises(BackendError, match="unsupported operator Mish"):
+        load_backend(tmp_path / "odd.onnx", "tensorrt")
+
+
+def test_cuda_never_runs_on_the_cpu_in_silence(gpu, model, monkeypatch):
+    monkeypatch.setattr(fake_gpu.FakeCudaSession, "finds_cudnn", False)
+    with pytest.raises(BackendError, match="would run on the CPU"):
+        load_backend(model, "cuda")
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
+    with pytest.raises(BackendError, match="has no CUDA"):
+        load_backend(model, "cuda")
+
+
+def test_auto_takes_the_fastest_that_works_and_says_why_not(gpu, model, caplog):
+    gpu.trt.can_build = False
+    assert load_backend(model).info.name == "cuda"
+    assert "Not using tensorrt" in caplog.text
+    gpu.trt.can_build = True
+    assert load_backend(model).info.name == "tensorrt"
+    gpu.cuda.gpu = None
+    caplog.clear()
+    assert load_backend(model).info.name == "openvino" and not caplog.text
+
+
+def test_export_for_tensorrt_caches_an_engine_or_says_how_to_finish(
+    gpu, cli, phantom_models, tmp_path
+):
+    command = "export", "--ckpt", phantom_models["checkpoint"], "--format", "tensorrt", "-o"
+    assert "engine cached" in cli(*command, tmp_path / "a.onnx").stdout
+    assert list(gpu.cache.glob("*.engine"))
+    gpu.cuda.gpu = None
+    assert "copy it to the GPU machine" in cli(*command, tmp_path / "b.onnx", status=1).stderr
+    assert load_backend(tmp_path / "b.onnx").description.precision == "fp16"
+
+
+def test_the_gpu_check_passes_fails_on_the_budget_and_fails_without_a_gpu(gpu, model, monkeypatch):
+    monkeypatch.setattr(phantom, "Phantom", functools.partial(phantom.Phantom, size=(120, 214)))
+    check = runpy.run_path(str(ROOT / "export/check_gpu.py"))["check"]
+    monkeypatch.delitem(BACKENDS, "onnxruntime")  # the stand-in has taken its place
+    assert check(str(model), 1e9, 2) == []
+    assert [fault.split()[0] for fault in check(str(model), 0, 2)] == [
+        "tensorrt:",
+        "tensorrt-rtx:",
+        "cuda:",
+    ]
+    gpu.cuda.gpu = None
+    assert check(str(model), 1e9, 2) == ["no back end runs on a GPU here"]
+
+
+def test_clashing_onnxruntime_wheels_are_reported(model, monkeypatch):
+    monkeypatch.setattr(onnxruntime_cpu.metadata, "distributions", lambda name: [name])
+    with pytest.raises(BackendError, match="both installed"):
+        load_backend(model, "onnxruntime")
+
+
+def test_each_back_end_names_the_kind_of_file_it_takes(phantom_models, model):
+    with pytest.raises(InputError, match="takes a checkpoint"):
+        load_backend(model, "torch")
+    with pytest.raises(InputError, match="robustsurg-export"):
+        load_backend(phantom_models["checkpoint"], "openvino")
+
+
+def test_the_precision_reported_is_the_one_computed_in(phantom_models):
+    ran = [load_backend(phantom_models[p], "openvino").info.precision for p in ("fp16", "int8")]
+    assert ran == ["fp32", "int8"]
+
+
+def test_auto_warns_of_an_old_driver_and_not_of_none(gpu, model, caplog):
+    gpu.cuda.driver = 0
+    assert load_backend(model).info.name == "openvino" and not caplog.text
+    gpu.cuda.driver = 12040
+    assert load_backend(model).info.name == "openvino" and "driver 580" in caplog.text
+
+
+def test_cuda_serves_several_threads_and_reversed_channels(gpu, model):
+    segmenter, frame = Segmenter(model, "cuda"), Phantom(size=(64, 96)).draw(0)[0]
+    expected = segmenter(frame).mask
+    with ThreadPoolExecutor(2) as pool:
+        for result in pool.map(segmenter, [frame[..., ::-1].copy()[..., ::-1]] * 3):
+            assert np.array_equal(result.mask, expected)
+
+
+def test_a_tall_frame_gets_the_same_mask_on_the_device(gpu, model):
+    frame = Phantom(size=(1081, 1200)).draw(0)[0]
+    first, second = (Segmenter(model, name)(frame).mask for name in ("tensorrt", "openvino"))
+    assert (first == second).mean() > 0.95
+
+
+def test_software_codecs_stand_in_where_nvidias_cannot_open(gpu, cli, model, tmp_path):
+    clip = write_clip(tmp_path / "a.mp4", [Phantom(size=(64, 96)).draw(0)[0]] * 2)
+    ended = cli("segment", clip, "--model", model, "--backend", "cuda", "-o", tmp_path / "b.mp4")
+    assert (
+        "decoded in software, encoded in software" in ended.stderr or os.environ["ROBUSTSURG_GPU"]
+    )
+
+
+def test_torch_runs_eagerly_and_says_so_where_it_cannot_compile(monkeypatch, caplog):
+    monkeypatch.setattr(torch, "compile", lambda function: lambda values: 1 / 0)
+    assert not torch_cuda.can_compile("cpu") and "cannot compile" in caplog.text

@@ -1,0 +1,118 @@
+"""Real streams on loopback."""
+
+import contextlib
+import http.server
+import io
+import shutil
+import socket
+import subprocess
+import threading
+import time
+
+import av
+import PIL.Image
+import pytest
+
+from tests.helpers.clips import numbered
+
+
+def free_port(kind=socket.SOCK_STREAM):
+    with socket.socket(socket.AF_INET, kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for_port(port, process):
+    while process.poll() is None:
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.1)
+    raise RuntimeError(f"{process.args} ended with {process.returncode}")
+
+
+class Camera:
+    """Sends H.264 at 25 frames a second between `start` and `stop`."""
+
+    def __init__(self, url, kind, **options):
+        self._target, self._stop = (url, kind, options), threading.Event()
+
+    def start(self):
+        self._stop.clear()
+        sending = threading.Event()
+        self._thread = threading.Thread(target=self._send, args=[sending], daemon=True)
+        self._thread.start()
+        assert sending.wait(20)
+
+    def stop(self):
+        self._stop.set()
+        self._thread.join()
+
+    def _send(self, sending):
+        url, kind, options = self._target
+        with av.open(url, "w", kind, container_options=options) as container:
+            settings = {"tune": "zerolatency", "preset": "ultrafast", "g": "5"}
+            stream = container.add_stream("libx264", 25, settings, width=128, height=96)
+            for index, picture in enumerate(numbered(56) * 60):
+                frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+                frame.pts = index
+                container.mux(stream.encode(frame))
+                if index == 5:
+                    sending.set()
+                if self._stop.wait(0.04):
+                    return
+
+
+class WebCamera(http.server.ThreadingHTTPServer):
+    """Sends one picture as MJPEG over HTTP while `is_up`, and counts who is connected."""
+
+    def __init__(self, picture):
+        super().__init__(("127.0.0.1", 0), _SendPictures)
+        PIL.Image.fromarray(picture).save(content := io.BytesIO(), "JPEG")
+        self.jpeg, self.is_up, self.watchers = content.getvalue(), False, 0
+        self.url = f"http://127.0.0.1:{self.server_port}/video"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *error):
+        self.is_up = False
+        self.shutdown()
+        super().__exit__(*error)
+
+
+class _SendPictures(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        camera = self.server
+        if not camera.is_up:
+            return
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+        camera.watchers += 1
+        with contextlib.suppress(OSError):
+            while camera.is_up:
+                self.wfile.write(head % len(camera.jpeg) + camera.jpeg + b"\r\n")
+                time.sleep(0.1)
+        camera.watchers -= 1
+
+    def log_message(self, *arguments):
+        pass
+
+
+@contextlib.contextmanager
+def rtsp_server(folder, user, password):
+    """MediaMTX with only RTSP on, only on loopback. Yields its port."""
+    if not (program := shutil.which("mediamtx")):
+        pytest.skip("needs the mediamtx program on PATH")
+    port = free_port()
+    (folder / "server.yml").write_text(
+        f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n"
+        "rtmp: no\nhls: no\nwebrtc: no\nsrt: no\npaths: {all_others: }\n"
+        f"authInternalUsers: [{{user: {user}, pass: {password}, "
+        "permissions: [{action: publish}, {action: read}]}]\n"
+    )
+    with subprocess.Popen([program, "server.yml"], cwd=folder, stdout=subprocess.DEVNULL) as server:
+        try:
+            wait_for_port(port, server)
+            yield port
+        finally:
+            server.kill()

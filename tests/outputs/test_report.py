@@ -1,0 +1,74 @@
+import csv
+import hashlib
+import json
+import re
+
+import numpy as np
+import onnx
+import pytest
+
+from robustsurg_deploy.analysis.areas import shares_and_confidence
+from robustsurg_deploy.analysis.timeline import MAX_COLUMNS, MAX_KEY_FRAMES, Timeline
+from robustsurg_deploy.runtime.result import Result
+from robustsurg_deploy.scope.geometry import Box
+from robustsurg_deploy.support.files import as_cell
+from robustsurg_deploy.video.frame import Frame
+from robustsurg_deploy.video.phantom import Phantom
+from tests.helpers.clips import write_clip
+
+
+def test_shares_are_of_the_picture_not_of_its_black_corners():
+    mask = np.uint8([[0, 0, 0, 0, 0, 1, 1, 1]] * 2)
+    pixels = np.full((2, 8, 3), 200, np.uint8)
+    pixels[:, :4] = 0
+    result = Result(mask, True, Box(0, 2, 2, 8), np.zeros((2, 1, 3)), Frame(0, 0, 0, pixels))
+    shares, confidence = shares_and_confidence(result)
+    assert (shares.tolist(), confidence) == ([0.25, 0.75], 0.5)
+
+
+def test_a_long_timeline_stays_small_and_true():
+    timeline = Timeline(classes=2)
+    for second in range(20_000):
+        timeline.add(100 + second, 1, np.eye(2)[int(second >= 15_000)], is_unfamiliar=second < 50)
+        timeline.offer_key_frame(100 + second, 0.9 if second == 777 else 0.5, bytes)
+    times, shares, _ = timeline.columns()
+    assert MAX_COLUMNS / 2 <= len(times) <= MAX_COLUMNS and (times[0], timeline.end) == (
+        100,
+        20_100,
+    )
+    assert shares[times < 15_000, 0].min() == shares[times > 15_100, 1].min() == 1
+    assert timeline.totals()[:2] == (20_000, 50) and timeline.totals()[2].tolist() == [0.75, 0.25]
+    assert 6 <= len(timeline.key_frames) <= MAX_KEY_FRAMES and timeline.key_frames[0].time == 877
+
+
+def test_a_report_of_part_of_a_video_with_hostile_names(cli, phantom_models, tmp_path):
+    model = onnx.load(phantom_models["fp32"])
+    entry = model.metadata_props[0]
+    entry.value = entry.value.replace('"liver"', '"=1+<script>"')
+    onnx.save(model, tmp_path / "model.onnx")
+    frames = [Phantom(size=(120, 214)).draw(0)[0]] * 20 + [np.zeros((120, 214, 3), np.uint8)] * 20
+    source = write_clip(tmp_path / "<b>&.mp4", frames)
+    part = "--start", "0:00.4", "--end", "1.2", "--fps", "5"
+    cli("segment", source, "--report", tmp_path / "r", "--model", tmp_path / "model.onnx", *part)
+
+    rows = list(csv.DictReader((tmp_path / "r/frames.csv").read_text().splitlines()))
+    assert [(row["index"], row["time"], row["familiar"]) for row in rows] == [
+        ("10", "0.4000", "True"),
+        ("15", "0.6000", "True"),
+        ("20", "0.8000", "False"),
+        ("25", "1.0000", "False"),
+    ]
+    assert sum(map(float, list(rows[0].values())[2:-2])) == pytest.approx(1, abs=1e-3)
+    assert float(rows[0]["'=1+<script>"]) > 0.1
+    summary = json.loads((tmp_path / "r/summary.json").read_text())
+    assert summary["model"]["sha256"] == hashlib.sha256(model.SerializeToString()).hexdigest()
+    assert (summary["settings"]["span"]["fps"], summary["unfamiliar_frames"]) == (5, 2)
+    page = (tmp_path / "r/report.html").read_text()
+    assert page.count("<script") == 1 and "<b>" not in page and "&lt;b&gt;&amp;.mp4" in page
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
+    key_times = re.findall(r">([\d:.]+), confidence", page)
+    assert key_times and set(key_times) <= {"0:00.4", "0:00.6"}
+
+
+def test_only_formulas_are_escaped_in_cells():
+    assert [as_cell(v) for v in ("@a", " =a", "a=b", -1)] == ["'@a", "' =a", "a=b", -1]

@@ -1,0 +1,122 @@
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+
+from robustsurg_deploy.video.phantom import CLASSES, Phantom
+from tests.helpers.oracle import Oracle
+
+SIZE = (240, 320)
+TISSUE = np.full((*SIZE, 3), (150, 70, 60), np.uint8)
+FAT, GRASPER, HOOK = map(CLASSES.index, ["fat", "grasper", "hook"])
+
+
+def drawn(*rods):
+    """Each rod is a class, a port, a tip and perhaps a width."""
+    mask = np.full(SIZE, FAT, np.uint8)
+    for class_id, port, tip, *width in rods:
+        cv2.line(mask, *np.round([port, tip]).astype(int).tolist(), class_id, *(width or [20]))
+    return mask
+
+
+def found_in(*rods):
+    return sorted(Oracle()(TISSUE, drawn(*rods)).instruments, key=lambda each: each.tip)
+
+
+def test_an_instrument_has_one_name_a_tip_a_mask_and_its_box():
+    rods = (HOOK, (330, 200), (150, 100)), (GRASPER, (330, 200), (290, 178))
+    (instrument,) = found_in(*rods)
+    truth = drawn(*rods) != FAT
+    assert instrument.name == "hook" and instrument.confidence > 0.9
+    assert instrument.tip == pytest.approx((150, 100), abs=8)
+    assert (instrument.mask & truth).sum() / (instrument.mask | truth).sum() > 0.9
+    rows, columns = np.nonzero(instrument.mask)
+    assert instrument.box == (rows.min(), columns.min(), rows.max() + 1, columns.max() + 1)
+
+
+def test_one_that_tissue_cuts_in_two_stays_one():
+    (instrument,) = found_in((GRASPER, (-10, 40), (220, 160)), (FAT, (130, 0), (110, 240), 36))
+    assert instrument.tip == pytest.approx((220, 160), abs=8)
+
+
+def test_open_jaws_are_one_instrument():
+    jaws = [(GRASPER, (150, 120), (205, 120 + side * 35), 12) for side in (-1, 1)]
+    assert len(found_in((GRASPER, (-10, 120), (150, 120)), *jaws)) == 1
+
+
+@pytest.mark.parametrize(
+    "rods",
+    [
+        [((330, 220), (100, 80)), ((-10, 220), (220, 70))],
+        [((-10, 30), (150, 150)), ((330, 30), (166, 150))],
+        [((-10, 120), (200, 120)), ((330, 125), (235, 122))],
+        [((130, -10), (130, 105)), ((-10, 120), (230, 120))],
+        [((-10, 100), (170, 100)), ((-10, 140), (200, 140))],
+    ],
+    ids=["crossing", "tips touch", "facing", "tip on a shaft", "side by side"],
+)
+def test_two_of_a_kind_stay_two(rods):
+    found = found_in(*((GRASPER, *rod) for rod in rods))
+    assert np.array([each.tip for each in found]) == pytest.approx(
+        np.array([tip for _, tip in rods]), abs=14
+    )
+    assert not (found[0].mask & found[1].mask).any()
+
+
+def test_specks_are_not_instruments():
+    assert found_in((GRASPER, (100, 100), (104, 100), 10)) == []
+
+
+def test_ids_last_through_a_crossing_and_a_second_out_of_sight():
+    follow, seen = Oracle(), set()
+    for step in range(110):
+        left, right = (100 + 2 * min(step, 60), 90), (220 - 2 * min(step, 60), 80)
+        rods = [(GRASPER, (-10, 230), left), (GRASPER, (330, 230), right)]
+        instruments = follow(
+            TISSUE, drawn(*rods[: 1 if 70 <= step < 95 else 2]), step / 25
+        ).instruments
+        seen |= {(each.track, bool(each.mask[:, :3].any())) for each in instruments}
+    assert len(instruments) == 2 and len(seen) == len({track for track, _ in seen}) == 2
+
+
+def test_two_that_meet_in_one_straight_line_stay_two():
+    follow = Oracle()
+    for step in range(16):
+        rods = [
+            (GRASPER, (port, 120), (160 + side * max(0, 50 - 5 * step), 120))
+            for port, side in [(-10, -1), (330, 1)]
+        ]
+        instruments = follow(TISSUE, drawn(*rods), step / 25).instruments
+        assert [each.track for each in instruments] == [1, 2]
+    assert len(found_in(*rods)) == 1  # one frame alone cannot tell
+
+
+def test_a_name_is_settled_over_the_track_and_a_long_absence_ends_it():
+    follow, rod = Oracle(smooth=False), ((330, 200), (150, 100))
+    for step, class_id in enumerate([HOOK] * 20 + [GRASPER] * 5 + [HOOK]):
+        (instrument,) = follow(TISSUE, drawn((class_id, *rod)), step / 25).instruments
+        assert (instrument.name, instrument.track) == ("hook", 1)
+    for step in range(26, 80):
+        assert follow(TISSUE, drawn(), step / 25).instruments == []
+    (instrument,) = follow(TISSUE, drawn((GRASPER, *rod)), 80 / 25).instruments
+    assert (instrument.name, instrument.track) == ("grasper", 2)
+
+
+def test_smoothing_does_not_delay_an_instrument():
+    smoothed, raw = Oracle(), Oracle(smooth=False)
+    for step in range(5):  # the picture stays the same, so all of the past seems to match
+        mask = drawn((GRASPER, (-10, 120), (200, 60 + 25 * step), 12))
+        first, second = (each(TISSUE, mask, step / 25).mask == GRASPER for each in (smoothed, raw))
+        assert (first & second).sum() / (first | second).sum() > 0.95
+
+
+def test_the_bundled_model_finds_the_phantoms_instruments_and_results_can_be_pickled(segmenter):
+    phantom = Phantom()
+    result = pickle.loads(pickle.dumps(segmenter(phantom.draw(0)[0])))
+    tips = sorted(each.tip for each in result.instruments)
+    assert np.array(tips) == pytest.approx(
+        np.array([tip for _, tip in phantom.instruments(0).values()]), abs=75
+    )
+    assert [each.track for each in result.instruments] == [None, None]
+    assert {each.track for each in segmenter.session()(result.frame).instruments} == {1, 2}
