@@ -31,7 +31,9 @@ def measure(data: Path) -> Figures:
 
     runs: dict[str, Callable[..., object]] = {"segmenter": ours, "plain torch": plain}
     runs |= {
-        f"engine, {name}": lambda frame, engine=engine: engine.segment(frame, Box.whole(frame))
+        f"engine, {name}": lambda frame, engine=engine: engine.infer_whole_frame(
+            frame, Box.whole(frame)
+        )
         for name, engine in engines.items()
     }
     with torch._dynamo.config.patch(recompile_limit=32):

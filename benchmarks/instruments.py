@@ -37,22 +37,17 @@ def identities(segmenter: Segmenter, folder: Path) -> Figures:
 
 def added_time(segmenter: Segmenter, clips: list[Path]) -> Figures:
     """Against all else from a decoded frame to its full-size mask."""
-    seconds, last = defaultdict[str, float](float), 0.0
-
-    def lap(stage: str) -> None:
-        nonlocal last
-        seconds[stage] += time.perf_counter() - last
-        last = time.perf_counter()
-
+    total = 0.0
+    added = 0.0
     for clip in clips:
         session = segmenter.session()
         for frame in list(open_source(clip).frames()):
-            lap("between")
-            assert session.take(frame, lap).mask.size
-            lap("mask")
-    del seconds["between"]
-    added = seconds.pop("instruments")
-    return {"added_percent": round(100 * added / sum(seconds.values()), 1)}
+            started = time.perf_counter()
+            result = session.take(frame)
+            assert result.mask.size
+            total += time.perf_counter() - started
+            added += result.stage_seconds["instruments"]
+    return {"added_percent": round(100 * added / (total - added), 1)}
 
 
 def measure(data: Path, model: str = "lite") -> Figures:

@@ -52,7 +52,7 @@ class Review:
             "packet": bytes(packet),
             "frame": (frame.index, frame.time, frame.duration, frame.pixel_aspect, frame.size),
             "logits": (zlib.compress(below.astype(np.uint8).tobytes(), 1), below.shape),
-            "found": (result.familiar, result.scope, result.seconds),
+            "found": (result.familiar, result.scope, result.stage_seconds),
             "instruments": [replace(each, layout=None) for each in result.instruments],  # type: ignore[arg-type]
             "layout": layout and (layout.owners, layout.class_ids),
         }

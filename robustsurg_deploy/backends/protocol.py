@@ -1,14 +1,14 @@
 """What every back end offers."""
 
-from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Protocol
 
 from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.support.arrays import Array, Image
 
-Outputs = dict[str, Array]  # by name; the caller owns the arrays
-LANES = 2
+OVERLAPPING_CALLS = 2  # that a back end may run at once
 
 
 @dataclass(frozen=True)
@@ -24,30 +24,46 @@ class BackendInfo:
         return f"{self.name} {self.version}, {self.precision}, on {self.device}"
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class NetworkOutputs:
+    """A model's outputs for a batch, or None for those it lacks. The caller owns the arrays."""
+
+    logits: Array  # BxKxhxw from a segmenter, BxK from a classifier
+    statistics: Array | None = None  # BxD, which a segmenter's familiarity tests read
+    kinds: Array | None = None  # BxNxhxw: a score for each kind of instrument
+    heads: Array | None = None  # Bx1xhxw: a logit that peaks at each instrument's head
+    offsets: Array | None = None  # Bx2xhxw: from a pixel to its head, in shares of the picture
+    maps: Array | None = None  # BxKxhxw: a classifier's evidence for each class
+    mask: Array | None = None  # 1xHxW class ids, from `infer_whole_frame` only
+
+    @classmethod
+    def from_names(cls, arrays: Mapping[str, Array]) -> "NetworkOutputs":
+        return cls(**{each.name: arrays[each.name] for each in fields(cls) if each.name in arrays})
+
+    def by_name(self) -> dict[str, Array]:
+        """Those that are present."""
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+
 class Backend(Protocol):
-    """One call at a time; Segmenter holds a lock."""
+    """Threads may share one. Every call returns once its results are on the host."""
 
     info: BackendInfo
     description: ModelDescription
 
-    def infer(self, images: Image) -> Outputs:
-        """Bxhxwx3 uint8 at the model's input size. Returns once the results are on the host."""
+    def infer(self, images: Image, *, overlap: bool = False) -> NetworkOutputs:
+        """`images` is Bxhxwx3 uint8 at the model's input size.
+
+        Calls take turns. With `overlap`, a back end may split its cores between OVERLAPPING_CALLS
+        of them: each is slower, but more finish in a second.
+        """
+
+    def infer_whole_frame(self, frame: Image, box: Box) -> NetworkOutputs | None:
+        """Resize the box, infer and make the frame's mask, all on the device.
+
+        None from a back end that leaves the resizing to its caller.
+        """
+        return None
 
     def profile(self, images: Image) -> dict[str, float]:
         """Milliseconds spent in each kind of operator."""
-
-
-@runtime_checkable
-class WholeFrameBackend(Protocol):
-    """A back end that also resizes and takes the argmax on its own device."""
-
-    def segment(self, frame: Image, box: Box) -> Outputs:
-        """The outputs of `infer`, and `mask` at the frame's size, zero outside the box."""
-
-
-@runtime_checkable
-class LanedBackend(Protocol):
-    """A back end that can split its cores into lanes, which wastes less of them on waiting."""
-
-    def infer_in_lane(self, images: Image) -> Outputs:
-        """Like `infer`, for any number of threads. Each call is slower, but LANES run at once."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from robustsurg_deploy.backends.model_file import ModelFile, read_description
-from robustsurg_deploy.backends.protocol import Backend, WholeFrameBackend
+from robustsurg_deploy.backends.protocol import Backend
 from robustsurg_deploy.description.model import Task
 from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.support.cores import Cores
@@ -84,7 +84,8 @@ def load_backend(
     """A back end named here runs or raises; only "auto" moves on to another."""
     path = locate(model, name)
     stored = path if is_checkpoint(path) else ModelFile.read(path)
-    actual = (read_description(stored) if isinstance(stored, Path) else stored.description).task
+    description = read_description(stored) if isinstance(stored, Path) else stored.description
+    actual = description.task
     if task not in (None, actual):
         raise InputError(
             f"{model}: is a {actual} model, not a {task} one; use {COMMAND_FOR[actual]}"
@@ -100,7 +101,8 @@ def _load_fastest(path: Path, load: Callable[[str], Backend]) -> Backend:
             try:
                 return load(name)
             except (MissingExtraError, NoGpuError) as error:
-                failure = failure if entry.on_gpu else failure or error
+                if failure is None and not entry.on_gpu:
+                    failure = error
             except BackendError as error:
                 log.warning("Not using %s: %s", name, error)
                 failure = error
@@ -122,8 +124,8 @@ def _load(path: Path, stored: Path | ModelFile, cores: Cores, name: str) -> Back
         # Some faults only show once a frame runs.
         frame = np.zeros((*backend.description.input_size, 3), np.uint8)
         backend.infer(frame[None])
-        if isinstance(backend, WholeFrameBackend) and backend.description.task == "segmentation":
-            backend.segment(frame, Box.whole(frame))
+        if backend.description.task == "segmentation":
+            backend.infer_whole_frame(frame, Box.whole(frame))
     except RobustSurgError:
         raise
     except Exception as error:  # every engine has its own exception types

@@ -13,7 +13,7 @@ import numpy as np
 from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.bench.candidates import Candidate, plan
 from robustsurg_deploy.bench.subject import Subject, measure_start_up
-from robustsurg_deploy.bench.timing import BUDGET_MS, StageClock, interleave, percentiles
+from robustsurg_deploy.bench.timing import BUDGET_MS, StageTimes, interleave, percentiles
 from robustsurg_deploy.scope.inputs import fit_to_input
 from robustsurg_deploy.support.arrays import Array, Image, Size
 from robustsurg_deploy.support.errors import MissingExtraError
@@ -86,30 +86,31 @@ def _load_frames(options: Options) -> tuple[list[Image], str, dict[str, list[flo
 
 
 def _time(subjects: list[Subject], frames: list[Image], options: Options) -> list[Report]:
-    def run_pass(pace: float | None) -> tuple[list[StageClock], dict[int, list[float]]]:
-        clocks = [StageClock() for _ in subjects]
+    def run_pass(pace: float | None) -> tuple[list[StageTimes], dict[int, list[float]]]:
+        stage_times = [StageTimes() for _ in subjects]
 
         def call(number: int, index: int) -> None:
-            clocks[number].start(counts=index >= 0)
-            subjects[number].answer(frames[index % len(frames)], clocks[number])
+            seconds = subjects[number].stage_seconds(frames[index % len(frames)])
+            if index >= 0:
+                stage_times[number].add(seconds)
 
         calls = {number: functools.partial(call, number) for number in range(len(subjects))}
-        return clocks, interleave(calls, options.frames, pace)
+        return stage_times, interleave(calls, options.frames, pace)
 
     def summary(seconds: list[float]) -> Report:
         over = 100 * np.mean(np.array(seconds) * 1000 > options.budget_ms)
         return percentiles(seconds) | {"over_budget_percent": round(float(over), 2)}
 
-    clocks, flat_out = run_pass(None)
+    stage_times, flat_out = run_pass(None)
     paced = run_pass(options.pace)[1] if options.pace else {}
     return [
         {
             "frame_to_mask": summary(flat_out[number]),
             "paced": summary(paced[number]) if paced else None,
-            "stages": {stage: percentiles(times) for stage, times in clock.times.items()},
+            "stages": {stage: percentiles(times) for stage, times in stages.seconds.items()},
             "samples_ms": [round(1000 * seconds, 3) for seconds in flat_out[number]],
         }
-        for number, clock in enumerate(clocks)
+        for number, stages in enumerate(stage_times)
     ]
 
 

@@ -10,7 +10,6 @@ import numpy as np
 import psutil
 
 from robustsurg_deploy.backends.model_file import read_description
-from robustsurg_deploy.bench.timing import StageClock
 from robustsurg_deploy.runtime.classifier import Classifier
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.arrays import Array, Image
@@ -26,11 +25,22 @@ class Subject:
         self.segmenter = self._model if isinstance(self._model, Segmenter) else None
         self.engine = self._model.engine
 
-    def answer(self, frame: Image, clock: StageClock | None = None) -> Array:
+    def answer(self, frame: Image) -> Array:
         """The mask, or the class id."""
         if isinstance(self._model, Classifier):
             return np.asarray(self._model(frame).probabilities.argmax())
-        return self._model(frame, (clock or StageClock()).lap).mask
+        return self._model(frame).mask
+
+    def stage_seconds(self, frame: Image) -> dict[str, float]:
+        """Answer the frame, and say where the time went. A classifier has no stages."""
+        if self.segmenter is None:
+            self.answer(frame)
+            return {}
+        started = time.perf_counter()
+        stages = self.segmenter(frame).stage_seconds
+        total = time.perf_counter() - started
+        prepare = total - stages["infer"] - stages["mask"]  # with finding the scope's picture
+        return {"prepare": prepare, "infer": stages["infer"], "mask": stages["mask"]}
 
 
 def peak_memory_mb() -> float:

@@ -47,18 +47,12 @@ def interleave(
     return times
 
 
-class StageClock:
-    """Collects the time from `start` or the previous lap to each named lap."""
+class StageTimes:
+    """The seconds that each stage took, over many calls."""
 
     def __init__(self) -> None:
-        self.times: dict[str, list[float]] = {}
-        self._last, self._counts = 0.0, False
+        self.seconds: dict[str, list[float]] = {}
 
-    def start(self, counts: bool = True) -> None:
-        self._last, self._counts = time.perf_counter(), counts
-
-    def lap(self, stage: str) -> None:
-        now = time.perf_counter()
-        if self._counts:
-            self.times.setdefault(stage, []).append(now - self._last)
-        self._last = now
+    def add(self, stage_seconds: Mapping[str, float]) -> None:
+        for stage, seconds in stage_seconds.items():
+            self.seconds.setdefault(stage, []).append(seconds)

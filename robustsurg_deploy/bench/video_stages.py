@@ -7,10 +7,11 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from robustsurg_deploy.bench.timing import WARM_UP, StageClock
+from robustsurg_deploy.bench.timing import WARM_UP, StageTimes
 from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.stopwatch import Stopwatch
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Source
 from robustsurg_deploy.video.writing.writer import VideoWriter
 
@@ -19,21 +20,27 @@ MAX_HELD_BYTES = 300_000_000
 
 def read_frames(source: Source, count: int) -> tuple[list[Image], list[float]]:
     """Up to `count` frames, as many as are fair to hold, and the seconds each took to decode."""
-    frames, clock = list[Image](), StageClock()
+    frames: list[Image] = []
+    times: list[float] = []
     with contextlib.closing(source.frames()) as decoded:
-        clock.start()
+        started = time.perf_counter()
         for frame in itertools.islice(decoded, count):
-            clock.lap("decode")
+            decoded_at = time.perf_counter()
+            times.append(decoded_at - started)
+            started = decoded_at
             frames.append(frame.pixels)
             if len(frames) * frame.pixels.nbytes > MAX_HELD_BYTES:
                 break
-    times = clock.times["decode"]
-    return frames, times[1:] or times  # the first includes opening the file
+    if len(times) > 1:
+        del times[0]  # it includes opening the file
+    return frames, times
 
 
 def time_outputs(segmenter: Segmenter, frames: list[Image], count: int) -> dict[str, list[float]]:
     """Drawing, and the time that the encoder holds up its caller."""
-    result, overlay, clock = segmenter(frames[0]), Overlay(segmenter.description), StageClock()
+    result = segmenter(frames[0])
+    overlay = Overlay(segmenter.description)
+    times = StageTimes()
     with tempfile.TemporaryDirectory() as folder:
         writer = VideoWriter(Path(folder, "overlay.mp4"), DEFAULT_RATE)
         for index in range(-WARM_UP, count):
@@ -41,13 +48,15 @@ def time_outputs(segmenter: Segmenter, frames: list[Image], count: int) -> dict[
             if pixels.shape != result.frame.shape:
                 pixels = result.frame
             frame = replace(result.source, pixels=pixels, time=float(index / DEFAULT_RATE))
-            clock.start(counts=index >= 0)
+            stopwatch = Stopwatch()
             drawn = overlay(replace(result, source=frame))
-            clock.lap("draw")
+            stopwatch.end_stage("draw")
             writer.write(replace(frame, pixels=drawn))
-            clock.lap("encode")
+            stopwatch.end_stage("encode")
+            if index >= 0:
+                times.add(stopwatch.stage_seconds)
         writer.close()
-    return clock.times
+    return times.seconds
 
 
 def frame_ages(segmenter: Segmenter, source: Source, count: int) -> list[float]:

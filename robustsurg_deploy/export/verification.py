@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from robustsurg_deploy.backends.protocol import Backend, WholeFrameBackend
+from robustsurg_deploy.backends.protocol import Backend
 from robustsurg_deploy.models.checkpoint import Network
 from robustsurg_deploy.runtime.upsampling import upsample_argmax
 from robustsurg_deploy.scope.geometry import Box
@@ -44,7 +44,7 @@ def verify(
     same, decisive, errors = [], [], []
     for name, frame in [*(("ordinary", frame) for frame in frames), *extremes.items()]:
         expected = _reference_logits(network, frame, precision == "fp16")
-        actual = backend.infer(frame[None])["logits"][0]
+        actual = backend.infer(frame[None]).logits[0]
         error = float(np.linalg.norm(actual - expected) / np.linalg.norm(expected).clip(min=1))
         # INT8 ranges are fitted to real frames, so far from those it need only stay finite.
         limit = np.inf if precision == "int8" and name in extremes else MAX_LOGIT_ERROR[precision]
@@ -59,8 +59,8 @@ def verify(
             second, first = np.sort(expected, axis=0)[-2:]
             same.append(actual.argmax(axis=0) == expected.argmax(axis=0))
             decisive.append(first - second >= TIE_MARGIN * expected.std())
-    if isinstance(backend, WholeFrameBackend) and backend.description.task == "segmentation":
-        _verify_whole_frame(backend, frames[0], backend.infer(frames[0][None])["logits"][0])
+    if backend.description.task == "segmentation":
+        _verify_whole_frame(backend, frames[0], backend.infer(frames[0][None]).logits[0])
     agreement = 100 * float((np.array(same) | ~np.array(decisive)).mean())
     if agreement < MIN_AGREEMENT[precision]:
         raise VerificationError(
@@ -70,11 +70,15 @@ def verify(
     return Agreement(100 * float(np.mean(same)), max(errors), len(frames))
 
 
-def _verify_whole_frame(backend: WholeFrameBackend, frame: Image, logits: Array) -> None:
+def _verify_whole_frame(backend: Backend, frame: Image, logits: Array) -> None:
     """The frame, doubled and inside a border, must give the same mask on the device."""
     doubled = frame.repeat(2, axis=0).repeat(2, axis=1)
     box = Box(8, 8, len(doubled) + 8, doubled.shape[1] + 8)
-    mask = backend.segment(np.pad(doubled, [(8, 8), (8, 8), (0, 0)]), box)["mask"]
+    outputs = backend.infer_whole_frame(np.pad(doubled, [(8, 8), (8, 8), (0, 0)]), box)
+    if outputs is None:
+        return
+    assert outputs.mask is not None
+    mask = outputs.mask[0]
     if (
         same := 100 * (box.crop(mask) == upsample_argmax(logits, box.size)).mean()
     ) < MIN_WHOLE_FRAME_AGREEMENT:

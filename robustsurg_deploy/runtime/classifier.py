@@ -1,6 +1,5 @@
 """The public way to classify images."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,9 +35,9 @@ class Classification:
 class Classifier:
     def __init__(self, model: str | Path, backend: str = "auto") -> None:
         self.engine = load_backend(model, backend, "classification")
-        self.backend, self.description = self.engine.info, self.engine.description
+        self.backend = self.engine.info
+        self.description = self.engine.description
         self.classes = list(self.description.class_names)
-        self._lock = threading.Lock()
 
     def __call__(self, rgb: Image) -> Classification:
         """Classify one HxWx3 uint8 RGB image, resized to the model's input if need be."""
@@ -50,10 +49,10 @@ class Classifier:
         pixels = np.stack(
             [fit_to_input(as_rgb(rgb), self.description.input_size) for rgb in images]
         )
-        with self._lock:
-            outputs = self.engine.infer(pixels)
-        odds = np.exp(outputs["logits"] - outputs["logits"].max(axis=1, keepdims=True))
+        outputs = self.engine.infer(pixels)
+        assert outputs.maps is not None
+        odds = np.exp(outputs.logits - outputs.logits.max(axis=1, keepdims=True))
         return [
             Classification(self.classes[best], each / each.sum(), maps[best] - maps.mean(axis=0))
-            for best, each, maps in zip(odds.argmax(axis=1), odds, outputs["maps"], strict=True)
+            for best, each, maps in zip(odds.argmax(axis=1), odds, outputs.maps, strict=True)
         ]

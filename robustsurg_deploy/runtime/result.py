@@ -3,7 +3,7 @@
 # mypy takes a lazy field for one with a default.
 # mypy: disable-error-code="misc"
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -24,13 +24,18 @@ class Result:
     box: Box  # the scope's picture; the mask is 0 outside it
     logits: Array  # Kxhxw, covering the box
     source: Frame
-    seconds: float = 0.0  # that the model took, with resizing and smoothing
+    stage_seconds: dict[str, float] = field(default_factory=dict)
     outline: Array | None = None  # of the picture, if not the box
     instruments: Lazy[list[Instrument]] = Lazy(list)
     model_input: Image | None = None  # what the network saw
 
     def __repr__(self) -> str:
         return f"Result(familiar={self.familiar}, box={self.box}, seconds={self.seconds})"
+
+    @property
+    def seconds(self) -> float:
+        """That the model took, with resizing and smoothing."""
+        return sum(self.stage_seconds.values())
 
     @property
     def index(self) -> int:

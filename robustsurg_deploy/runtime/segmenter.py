@@ -1,7 +1,6 @@
 """The public way to segment a frame or a video."""
 
 import functools
-import time
 from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import cv2
 
 from robustsurg_deploy.backends.registry import load_backend, locate
 from robustsurg_deploy.runtime.instruments.listing import instruments_in
-from robustsurg_deploy.runtime.model import Lap, Model, no_lap
+from robustsurg_deploy.runtime.model import Model
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.session import Session
 from robustsurg_deploy.runtime.upsampling import FineMask
@@ -19,6 +18,7 @@ from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.files import as_rgb
 from robustsurg_deploy.support.stopping import Stop
+from robustsurg_deploy.support.stopwatch import Stopwatch
 from robustsurg_deploy.video.frame import Frame, Source, Span
 from robustsurg_deploy.video.reading.arrays import ArraySource, SpannedSource
 from robustsurg_deploy.video.reading.live import LiveSource, at_own_pace
@@ -49,20 +49,31 @@ class Segmenter:
         self._model = Model(self.engine)
         self.instrument_names = list(dict.fromkeys(self._model.finder.names))  # besides "unknown"
 
-    def __call__(self, rgb: Image, lap: Lap = no_lap) -> Result:
+    def __call__(self, rgb: Image) -> Result:
         """Segment one HxWx3 uint8 RGB frame of any size."""
         rgb = as_rgb(rgb)
         scope = find_scope(rgb) if self.framing else Scope(Box.whole(rgb))
-        answer = self._model.answer_with_mask(Frame(0, 0.0, 0.0, rgb), scope, lap)
-        started, (frame, _, picture, outputs, familiar, seconds) = time.perf_counter(), answer
-        logits = outputs["logits"][0]
-        fine = FineMask(logits, scope, frame.size, outputs.get("mask"))
+        frame = Frame(0, 0.0, 0.0, rgb)
+        prediction = self._model.predict(frame, scope, whole_frame=True)
+        stopwatch, outputs = Stopwatch(), prediction.outputs
+        logits = outputs.logits[0]
+        fine = FineMask(
+            logits, scope, frame.size, None if outputs.mask is None else outputs.mask[0]
+        )
         found = functools.partial(instruments_in, self._model.finder, outputs, fine)
         mask = fine()
-        lap("mask")
-        seconds += time.perf_counter() - started
+        stopwatch.end_stage("mask")
+        stages = prediction.stage_seconds | stopwatch.stage_seconds
         return Result(
-            mask, familiar, scope.box, logits, frame, seconds, scope.outline, found, picture
+            mask,
+            prediction.familiar,
+            scope.box,
+            logits,
+            frame,
+            stages,
+            scope.outline,
+            found,
+            prediction.model_input,
         )
 
     def session(self, smooth: bool = True) -> Session:

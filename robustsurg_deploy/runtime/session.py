@@ -4,11 +4,10 @@ import contextlib
 import math
 from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
-from time import perf_counter
 
-from robustsurg_deploy.backends.protocol import LANES
+from robustsurg_deploy.backends.protocol import OVERLAPPING_CALLS
 from robustsurg_deploy.runtime.instruments.listing import TrackedInstruments
-from robustsurg_deploy.runtime.model import Answer, Lap, Model, no_lap
+from robustsurg_deploy.runtime.model import Model, Prediction
 from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.smoothing import Smoother
@@ -19,6 +18,7 @@ from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.files import as_rgb
 from robustsurg_deploy.support.stopping import Stop
+from robustsurg_deploy.support.stopwatch import Stopwatch
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame
 
 Frames = Generator[Frame, None, None]
@@ -41,9 +41,9 @@ class Session:
         time = self._time + PERIOD if time is None else float(time)
         return self.take(Frame(self._index + 1, time, PERIOD, as_rgb(rgb)))
 
-    def take(self, frame: Frame, lap: Lap = no_lap) -> Result:
+    def take(self, frame: Frame) -> Result:
         """The same for a frame that a source has already numbered and timed."""
-        return self._follow(self._model.answer(frame, self._find_scope(frame), lap), lap)
+        return self._follow(self._model.predict(frame, self._find_scope(frame)))
 
     def take_all(self, frames: Frames, stop: Stop) -> Generator[Result, None, None]:
         """`take` for each frame, reading one only when its result is asked for."""
@@ -56,20 +56,20 @@ class Session:
     def take_ahead(self, frames: Frames, stop: Stop) -> Generator[Result, None, None]:
         """The same results, sooner: decoding and the network work on later frames meanwhile."""
 
-        def begun() -> Generator[Future[Answer], None, None]:
+        def begun() -> Generator[Future[Prediction], None, None]:
             with contextlib.closing(frames):
                 for frame in frames:
                     scope = self._find_scope(frame)
-                    yield lanes.submit(self._model.answer_beside_others, frame, scope)
+                    yield pool.submit(self._model.predict, frame, scope, overlap=True)
 
         with (
-            ThreadPoolExecutor(LANES, "infer") as lanes,
-            contextlib.closing(prefetched(begun(), stop)) as answers,
+            ThreadPoolExecutor(OVERLAPPING_CALLS, "infer") as pool,
+            contextlib.closing(prefetched(begun(), stop)) as predictions,
         ):
-            for answer in answers:
+            for prediction in predictions:
                 if stop.is_set():
                     return
-                yield self._follow(answer.result())
+                yield self._follow(prediction.result())
 
     def _find_scope(self, frame: Frame) -> Scope:
         if self._framing is None:
@@ -77,17 +77,28 @@ class Session:
         self._framing.update(frame.preview)
         return self._framing.scope.scaled(frame.reduction)
 
-    def _follow(self, answer: Answer, lap: Lap = no_lap) -> Result:
-        started, (frame, scope, picture, outputs, familiar, seconds) = perf_counter(), answer
-        self._index, self._time, logits = frame.index, frame.time, outputs["logits"][0]
+    def _follow(self, prediction: Prediction) -> Result:
+        stopwatch = Stopwatch()
+        frame, scope = prediction.frame, prediction.scope
+        self._index = frame.index
+        self._time = frame.time
+        logits = prediction.outputs.logits[0]
         if self._smoother:
-            assert picture is not None
-            logits = self._smoother(picture, logits, frame.time)
-        lap("smooth")
+            assert prediction.model_input is not None
+            logits = self._smoother(prediction.model_input, logits, frame.time)
+        stopwatch.end_stage("smooth")
         mask = FineMask(logits, scope, frame.size)
-        instruments = self._instruments(outputs, mask, frame)
-        lap("instruments")
-        seconds += perf_counter() - started
+        instruments = self._instruments(prediction.outputs, mask, frame)
+        stopwatch.end_stage("instruments")
+        stages = prediction.stage_seconds | stopwatch.stage_seconds
         return Result(
-            mask, familiar, scope.box, logits, frame, seconds, scope.outline, instruments, picture
+            mask,
+            prediction.familiar,
+            scope.box,
+            logits,
+            frame,
+            stages,
+            scope.outline,
+            instruments,
+            prediction.model_input,
         )

@@ -44,7 +44,9 @@ def test_contract(name, form, phantom_models, expected, request):
         assert error < (0.1 if form == "int8" else 0.02)
     assert np.array_equal(segmenter(FRAMES[0]).mask, results[0].mask)
     for frame in extreme_frames(segmenter.description.input_size).values():
-        assert all(np.isfinite(o).all() for o in segmenter.engine.infer(frame[None]).values())
+        assert all(
+            np.isfinite(o).all() for o in segmenter.engine.infer(frame[None]).by_name().values()
+        )
     if name != "cuda":  # its profile is onnxruntime's own, on a real provider
         assert sum(segmenter.engine.profile(frame[None]).values()) > 0
 

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.description.classes import describe_classes
 from robustsurg_deploy.description.model import ModelDescription
@@ -26,10 +27,10 @@ class Oracle:
         )
         self._session, self._count = Session(Model(self), True, smooth), 0
 
-    def infer(self, images):
+    def infer(self, images, overlap=False):
         planes = [(self._mask == index).astype(np.float32) for index in range(len(CLASSES))]
         shares = [cv2.resize(plane, (80, 56), interpolation=cv2.INTER_AREA) for plane in planes]
-        return {"logits": 8 * np.array([shares]), "statistics": np.zeros((1, 1))}
+        return NetworkOutputs(logits=8 * np.array([shares]), statistics=np.zeros((1, 1)))
 
     def __call__(self, image, mask, time=0, period=0.04):
         self._mask, self._count = find_scope(image).box.crop(mask), self._count + 1

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import threading
 from collections import Counter
 from importlib import metadata
 from pathlib import Path
@@ -12,7 +13,7 @@ import onnxruntime
 from robustsurg_deploy.backends.cpu.unsigned import with_unsigned_activations
 from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.backends.model_file import ModelFile
-from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
+from robustsurg_deploy.backends.protocol import Backend, BackendInfo, NetworkOutputs
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.cores import Cores, usable_cores
 from robustsurg_deploy.support.errors import BackendError
@@ -42,7 +43,8 @@ def profile_operators(
     content: bytes, provider: str, options: Any, images: Image
 ) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        options.enable_profiling, options.profile_file_prefix = True, f"{folder}/profile"
+        options.enable_profiling = True
+        options.profile_file_prefix = f"{folder}/profile"
         session = onnxruntime.InferenceSession(content, options, providers=[provider])
         for _ in range(PROFILE_RUNS):
             session.run(None, {"image": images})
@@ -54,10 +56,12 @@ def profile_operators(
     return dict(totals)
 
 
-class OnnxRuntimeBackend:
+class OnnxRuntimeBackend(Backend):
     def __init__(self, model: ModelFile, cores: Cores) -> None:
         refuse_clashing_wheels()
-        self._graph, self.description = with_unsigned_activations(model.proto), model.description
+        self.description = model.description
+        self._graph = with_unsigned_activations(model.proto)
+        self._lock = threading.Lock()
         self._session = onnxruntime.InferenceSession(
             self._graph, session_options(cores.count), [CPU]
         )
@@ -66,8 +70,10 @@ class OnnxRuntimeBackend:
         precision = "int8" if model.description.precision == "int8" else "fp32"
         self.info = BackendInfo("onnxruntime", onnxruntime.__version__, cpu_name(), precision)
 
-    def infer(self, images: Image) -> Outputs:
-        return dict(zip(self._names, self._session.run(None, {"image": images}), strict=True))
+    def infer(self, images: Image, *, overlap: bool = False) -> NetworkOutputs:
+        with self._lock:
+            arrays = self._session.run(None, {"image": images})
+        return NetworkOutputs.from_names(dict(zip(self._names, arrays, strict=True)))
 
     def profile(self, images: Image) -> dict[str, float]:
         return profile_operators(self._graph, CPU, session_options(), images)

@@ -2,6 +2,7 @@
 
 import functools
 import queue
+import threading
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,12 @@ from robustsurg_deploy.backends.cache import EngineCache
 from robustsurg_deploy.backends.cpu.unsigned import with_unsigned_activations
 from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.backends.model_file import ModelFile
-from robustsurg_deploy.backends.protocol import LANES, BackendInfo, Outputs
+from robustsurg_deploy.backends.protocol import (
+    OVERLAPPING_CALLS,
+    Backend,
+    BackendInfo,
+    NetworkOutputs,
+)
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.cores import Cores
 
@@ -33,15 +39,18 @@ def compile_for_cpu(model: "ModelProto", **settings: object) -> Any:
     )
 
 
-def _infer(request: Any, images: Image) -> Outputs:
-    return {port.any_name: values for port, values in request.infer([images]).items()}
+def _infer(request: Any, images: Image) -> NetworkOutputs:
+    by_port = request.infer([images])
+    return NetworkOutputs.from_names({port.any_name: array for port, array in by_port.items()})
 
 
-class OpenVinoBackend:
+class OpenVinoBackend(Backend):
     def __init__(self, model: ModelFile, cores: Cores) -> None:
-        self._model, self.description = model, model.description
+        self.description = model.description
+        self._model = model
         self._settings = {"INFERENCE_NUM_THREADS": cores.count} if cores.limit else {}
-        self._core, version = openvino.Core(), openvino.__version__
+        self._core = openvino.Core()
+        version = openvino.__version__
         abilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         cache = EngineCache(
             f"{version} {robustsurg_deploy.__version__}", f"{cpu_name()} {abilities}"
@@ -49,6 +58,7 @@ class OpenVinoBackend:
         self._exported = cache.remember(model.content, "compiled", self._compile)
         compiled = self._load(**self._settings)
         self._request = compiled.create_infer_request()
+        self._lock = threading.Lock()
         self.info = BackendInfo(
             "openvino", version.partition("-")[0], cpu_name(), _precision_of(compiled)
         )
@@ -59,23 +69,25 @@ class OpenVinoBackend:
     def _load(self, **settings: object) -> Any:
         return self._core.import_model(self._exported, "CPU", SETTINGS | settings)
 
-    def infer(self, images: Image) -> Outputs:
-        return _infer(self._request, images)
-
-    @functools.cached_property
-    def _lanes(self) -> queue.SimpleQueue[Any]:
-        compiled, lanes = self._load(NUM_STREAMS=LANES), queue.SimpleQueue[Any]()
-        for _ in range(LANES):
-            lanes.put(compiled.create_infer_request())
-        return lanes
-
-    def infer_in_lane(self, images: Image) -> Outputs:
-        lanes = self._lanes
-        request = lanes.get()
+    def infer(self, images: Image, *, overlap: bool = False) -> NetworkOutputs:
+        if not overlap:
+            with self._lock:
+                return _infer(self._request, images)
+        idle = self._idle_requests
+        request = idle.get()
         try:
             return _infer(request, images)
         finally:
-            lanes.put(request)
+            idle.put(request)
+
+    @functools.cached_property
+    def _idle_requests(self) -> queue.SimpleQueue[Any]:
+        """For overlapping calls. Each has its own part of the cores."""
+        compiled = self._load(NUM_STREAMS=OVERLAPPING_CALLS)
+        requests = queue.SimpleQueue[Any]()
+        for _ in range(OVERLAPPING_CALLS):
+            requests.put(compiled.create_infer_request())
+        return requests
 
     def profile(self, images: Image) -> dict[str, float]:
         request = compile_for_cpu(
@@ -86,7 +98,7 @@ class OpenVinoBackend:
         totals: Counter[str] = Counter()
         for entry in request.profiling_info:
             totals.update({entry.node_type: entry.real_time.total_seconds() * 1000})
-        return dict(+totals)
+        return {name: ms for name, ms in totals.items() if ms > 0}
 
 
 def _precision_of(compiled: Any) -> str:

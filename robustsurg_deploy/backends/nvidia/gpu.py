@@ -1,28 +1,30 @@
 """What the GPU back ends share: one fixed-shape program for each shape of input."""
 
-from abc import ABC, abstractmethod
+import threading
+from abc import abstractmethod
 from collections import OrderedDict
 from collections.abc import Callable
 
 from robustsurg_deploy.backends.nvidia.frame_graph import frame_inputs
-from robustsurg_deploy.backends.protocol import Outputs
+from robustsurg_deploy.backends.protocol import Backend, NetworkOutputs
 from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.support.arrays import Array, Image
 
-Inputs = dict[str, Array]
-Program = Callable[[Inputs], Outputs]
+NamedArrays = dict[str, Array]
+Program = Callable[[NamedArrays], NamedArrays]
 MAX_PROGRAMS = 4  # each holds GPU memory
 
 
-class GpuBackend(ABC):
+class GpuBackend(Backend):
     def __init__(self) -> None:
         self._programs: OrderedDict[object, Program] = OrderedDict()
+        self._lock = threading.Lock()
 
     @abstractmethod
-    def build(self, example: Inputs) -> Program:
+    def build(self, example: NamedArrays) -> Program:
         """A program for these shapes: of `image`, or of the inputs of `frame_inputs`."""
 
-    def program_for(self, inputs: Inputs) -> Program:
+    def program_for(self, inputs: NamedArrays) -> Program:
         shapes = tuple(array.shape for array in inputs.values())
         if shapes not in self._programs:
             if len(self._programs) == MAX_PROGRAMS:
@@ -31,11 +33,13 @@ class GpuBackend(ABC):
         self._programs.move_to_end(shapes)
         return self._programs[shapes]
 
-    def infer(self, images: Image) -> Outputs:
-        inputs = {"image": images}
-        return self.program_for(inputs)(inputs)
+    def infer(self, images: Image, *, overlap: bool = False) -> NetworkOutputs:
+        return self._run({"image": images})
 
-    def segment(self, frame: Image, box: Box) -> Outputs:
-        inputs = frame_inputs(frame, box)
-        outputs = self.program_for(inputs)(inputs)
-        return outputs | {"mask": outputs["mask"][0]}
+    def infer_whole_frame(self, frame: Image, box: Box) -> NetworkOutputs:
+        return self._run(frame_inputs(frame, box))
+
+    def _run(self, inputs: NamedArrays) -> NetworkOutputs:
+        with self._lock:
+            program = self.program_for(inputs)
+            return NetworkOutputs.from_names(program(inputs))

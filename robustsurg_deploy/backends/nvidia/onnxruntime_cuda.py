@@ -10,8 +10,8 @@ from robustsurg_deploy.backends.cpu import onnxruntime_cpu
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.nvidia.cuda_runtime import gpu_name
 from robustsurg_deploy.backends.nvidia.frame_graph import graph_for
-from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, Inputs
-from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
+from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, NamedArrays
+from robustsurg_deploy.backends.protocol import BackendInfo
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import BackendError, install_hint
@@ -59,10 +59,10 @@ class BoundProgram:
         for name, value in self._outputs.items():
             self._binding.bind_ortvalue_output(name, value)
 
-    def __call__(self, inputs: Inputs) -> Outputs:
+    def __call__(self, inputs: NamedArrays) -> NamedArrays:
         return self._thread.submit(self._run, inputs).result()
 
-    def _run(self, inputs: Inputs) -> Outputs:
+    def _run(self, inputs: NamedArrays) -> NamedArrays:
         for name, value in self._inputs.items():
             value.update_inplace(np.ascontiguousarray(inputs[name]))
         self._session.run_with_iobinding(self._binding)
@@ -86,7 +86,7 @@ class CudaBackend(GpuBackend):
         precision = "fp16" if self.description.precision == "fp16" else "fp32"
         self.info = BackendInfo("cuda", onnxruntime.__version__, gpu, precision)
 
-    def build(self, example: Inputs) -> BoundProgram:
+    def build(self, example: NamedArrays) -> BoundProgram:
         return BoundProgram(graph_for(self._model, example))
 
     def profile(self, images: Image) -> dict[str, float]:

@@ -10,8 +10,8 @@ from robustsurg_deploy.backends.cache import EngineCache
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.nvidia.cuda_runtime import Buffer, Stream
 from robustsurg_deploy.backends.nvidia.frame_graph import graph_for
-from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, Inputs
-from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
+from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, NamedArrays
+from robustsurg_deploy.backends.protocol import BackendInfo
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.errors import BackendError
 
@@ -48,7 +48,7 @@ class EngineProgram:
         for buffer in self._outputs.values():
             self._stream.download(buffer)
 
-    def __call__(self, inputs: Inputs) -> Outputs:
+    def __call__(self, inputs: NamedArrays) -> NamedArrays:
         for name, buffer in self._inputs.items():
             np.copyto(buffer.host, inputs[name])
         self._stream.launch(self._graph)
@@ -83,7 +83,7 @@ class EngineBackend(GpuBackend):
     @abstractmethod
     def plan(self, graph: bytes) -> bytes: ...
 
-    def build(self, example: Inputs) -> EngineProgram:
+    def build(self, example: NamedArrays) -> EngineProgram:
         graph = graph_for(self._model, example)
         path = self._cache.engine_for(graph)
         plan = self._cache.read(path)

@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from robustsurg_deploy.backends.cpu.torch_eager import profile_torch
-from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, Inputs
-from robustsurg_deploy.backends.protocol import BackendInfo, Outputs
+from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, NamedArrays
+from robustsurg_deploy.backends.protocol import BackendInfo
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.models.folding import DifeForm, FoldedNetwork
 from robustsurg_deploy.support.arrays import Image, Size
@@ -57,7 +57,7 @@ def can_compile(device: str) -> bool:
 
 class CapturedProgram:
     @torch.no_grad()
-    def __init__(self, function: Callable[..., dict[str, Tensor]], example: Inputs) -> None:
+    def __init__(self, function: Callable[..., dict[str, Tensor]], example: NamedArrays) -> None:
         self._inputs = {
             name: torch.tensor(array.copy()).pin_memory() for name, array in example.items()
         }
@@ -80,7 +80,7 @@ class CapturedProgram:
                 for name, output in run().items():
                     self._outputs[name].copy_(output, non_blocking=True)
 
-    def __call__(self, inputs: Inputs) -> Outputs:
+    def __call__(self, inputs: NamedArrays) -> NamedArrays:
         for name, host in self._inputs.items():
             np.copyto(host.numpy(), inputs[name])
         with torch.cuda.stream(self._stream):
@@ -113,7 +113,7 @@ class TorchCudaBackend(GpuBackend):
         size = frame.shape[1], frame.shape[2]
         return outputs | {"mask": self._place(outputs["logits"], scale, centre, size)}
 
-    def build(self, example: Inputs) -> CapturedProgram:
+    def build(self, example: NamedArrays) -> CapturedProgram:
         if "image" in example:
             return CapturedProgram(lambda image: self._network(image.float()), example)
         return CapturedProgram(self._whole_frame, example)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from robustsurg_deploy.backends.protocol import Outputs
+from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.description.vocabulary import SPECIMEN_BAG, UNKNOWN_KIND, kind_by_name
@@ -65,7 +65,7 @@ class Finder:
         return min(logits.shape[1], MAX_GRID[0]), min(logits.shape[2], MAX_GRID[1])
 
     def __call__(
-        self, logits: Array, outputs: Outputs, grid: Grid, before: Sequence[Shape] = ()
+        self, logits: Array, outputs: NetworkOutputs, grid: Grid, before: Sequence[Shape] = ()
     ) -> list[Sighting]:
         """Largest first. `before` holds the previous frame's instruments."""
         if not self.class_ids:
@@ -95,7 +95,7 @@ class Finder:
             on_head = weights * maps.heat[cells] ** 2
             if heat > SURE_HEAT and shape.along @ on_head < 0 and not shape.enters:
                 shape.turn()
-            beliefs = _softmax(_mean(maps.kinds[cells], weights * maps.say[cells]))
+            beliefs = _softmax(_mean(maps.kinds[cells], weights * maps.naming_weights[cells]))
             weights = on_head + 1e-4 * weights
         else:
             beliefs = np.bincount(classes[cells].argmax(axis=1), None, len(self.names)) / len(cells)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robustsurg_deploy.backends.protocol import Outputs
+from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.runtime.instruments.finder import Finder, Sighting
 from robustsurg_deploy.runtime.instruments.instrument import Instrument, Layout
 from robustsurg_deploy.runtime.instruments.shapes import Grid
@@ -11,7 +11,7 @@ from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.video.frame import Frame
 
 
-def instruments_in(finder: Finder, outputs: Outputs, mask: FineMask) -> list[Instrument]:
+def instruments_in(finder: Finder, outputs: NetworkOutputs, mask: FineMask) -> list[Instrument]:
     """Of a frame on its own."""
     grid = Grid(finder.grid_size(mask.logits), mask.scope, pixel_aspect=1)
     sure = [each for each in finder(mask.logits, outputs, grid) if each.is_sure]
@@ -37,7 +37,7 @@ class TrackedInstruments:
         self._finder, self._tracker = finder, Tracker()
         self._grid: tuple[object, Grid] | None = None
 
-    def __call__(self, outputs: Outputs, mask: FineMask, frame: Frame) -> list[Instrument]:
+    def __call__(self, outputs: NetworkOutputs, mask: FineMask, frame: Frame) -> list[Instrument]:
         finder, made_for = (
             self._finder,
             (mask.scope.corners.tobytes(), mask.scope.box, frame.pixel_aspect),

@@ -56,13 +56,7 @@ signatures:
   OverlayStyle.opacity: null
   OverlayStyle.outlines: null
   OverlayStyle.side_by_side: null
-  Result:
-  - [mask, true, required]
-  - [familiar, true, required]
-  - [box, true, required]
-  - [logits, true, required]
-  - [source, true, required]
-  - [seconds, true, '0.0']
+  Result: null
   Result.box: null
   Result.coarse_confidence: null
   Result.confidence: null
@@ -82,7 +76,6 @@ signatures:
   Segmenter.__call__:
   - [self, true, required]
   - [rgb, true, required]
-  - [lap, true, '']
   Segmenter.stream:
   - [self, true, required]
   - [source, true, required]

@@ -92,16 +92,7 @@ signatures:
   OverlayStyle.side_by_side: null
   OverlayStyle.tips: null
   OverlayStyle.trails: null
-  Result:
-  - [mask, true, required]
-  - [familiar, true, required]
-  - [box, true, required]
-  - [logits, true, required]
-  - [source, true, required]
-  - [seconds, true, '0.0']
-  - [outline, true, None]
-  - [instruments, true, '']
-  - [model_input, true, None]
+  Result: null
   Result.box: null
   Result.coarse_confidence: null
   Result.confidence: null
@@ -129,7 +120,6 @@ signatures:
   Segmenter.__call__:
   - [self, true, required]
   - [rgb, true, required]
-  - [lap, true, '']
   Segmenter.session:
   - [self, true, required]
   - [smooth, true, 'True']
@@ -156,7 +146,6 @@ signatures:
   Session.take:
   - [self, true, required]
   - [frame, true, required]
-  - [lap, true, '']
   Session.take_ahead:
   - [self, true, required]
   - [frames, true, required]

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.description.vocabulary import KINDS
 from robustsurg_deploy.runtime.instruments.finder import Finder
 from robustsurg_deploy.runtime.instruments.listing import instruments_in
@@ -26,7 +27,9 @@ def found_in(segmenter):
             logits[5, on], kinds[:, on] = 8, 5 * np.eye(7)[KINDS.index(kind), :, None]
             offsets[:, on] = to_end[:, on] / [[80], [56]]
             heat = np.maximum(heat, 2 - np.hypot(*to_end, dtype=np.float32)) if has_head else heat
-        outputs = {"kinds": kinds[None], "heads": heat[None, None], "offsets": offsets[None]}
+        outputs = NetworkOutputs(
+            logits=logits[None], kinds=kinds[None], heads=heat[None, None], offsets=offsets[None]
+        )
         mask = FineMask(logits, Scope(Box(0, 0, *SIZE)), SIZE)
         found = instruments_in(Finder(segmenter.description), outputs, mask)
         return sorted(each.name for each in found)
