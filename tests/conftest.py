@@ -12,6 +12,7 @@ from robustsurg_deploy import Segmenter
 from robustsurg_deploy.cli.main import main
 from robustsurg_deploy.video.phantom import write_phantom_dataset
 from tests.helpers.paths import ROOT
+from tests.helpers.prerequisites import require
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -35,7 +36,8 @@ def made_once(tmp_path_factory):
 
     def folder(name, make):
         with FileLock(shared / f"{name}.lock"):
-            if not (done := shared / f"{name}.done").exists():
+            done = shared / f"{name}.done"
+            if not done.exists():
                 make(shared / name)
                 done.touch()
         return shared / name
@@ -51,8 +53,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def real_data():
     folder = Path(os.environ.get("ROBUSTSURG_DATA", ROOT.parent / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip("no real frames here; set ROBUSTSURG_DATA (see docs/development.md)")
+    require(folder.is_dir(), f"needs real frames in {folder}, or ROBUSTSURG_DATA to name them")
     return folder
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.helpers.clips import quadrants, write_clip
+from tests.helpers.prerequisites import require
 
 
 @pytest.fixture(scope="module")
@@ -9,8 +10,7 @@ def browser(tmp_path_factory):
 
     from tests.helpers.browser import CHROMIUM, chromium
 
-    if not CHROMIUM:
-        pytest.skip("needs chromium on PATH")
+    require(CHROMIUM, "needs the chromium program on PATH")
     expect.set_options(timeout=60_000)
     camera = tmp_path_factory.mktemp("camera") / "camera.y4m"
     with chromium(write_clip(camera, [quadrants(480, 854)] * 2, "rawvideo")) as launched:

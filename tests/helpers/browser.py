@@ -57,12 +57,15 @@ def press(page, name):
 
 
 def wait_for_frames(page, count):
-    page.wait_for_function("n => shown.length >= n", arg=page.evaluate("shown.length") + count)
+    total = page.evaluate("shown.length") + count
+    page.wait_for_function("n => shown.length >= n", arg=total)
 
 
 def pixels(page, selector):
-    encoded = page.locator(selector).evaluate("canvas => canvas.toDataURL()").partition(",")[2]
-    return np.array(PIL.Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB"), int)
+    data_url = page.locator(selector).evaluate("canvas => canvas.toDataURL()")
+    content = base64.b64decode(data_url.partition(",")[2])
+    picture = PIL.Image.open(io.BytesIO(content))
+    return np.array(picture.convert("RGB"), int)
 
 
 def unpaint(page):

@@ -3,7 +3,6 @@
 import contextlib
 import http.server
 import io
-import shutil
 import socket
 import subprocess
 import threading
@@ -11,9 +10,9 @@ import time
 
 import av
 import PIL.Image
-import pytest
 
 from tests.helpers.clips import numbered
+from tests.helpers.prerequisites import require_program
 
 
 def free_port(kind=socket.SOCK_STREAM):
@@ -34,7 +33,8 @@ class Camera:
     """Sends H.264 at 25 frames a second between `start` and `stop`."""
 
     def __init__(self, url, kind, **options):
-        self._target, self._stop = (url, kind, options), threading.Event()
+        self._target = url, kind, options
+        self._stop = threading.Event()
 
     def start(self):
         self._stop.clear()
@@ -67,8 +67,11 @@ class WebCamera(http.server.ThreadingHTTPServer):
 
     def __init__(self, picture):
         super().__init__(("127.0.0.1", 0), _SendPictures)
-        PIL.Image.fromarray(picture).save(content := io.BytesIO(), "JPEG")
-        self.jpeg, self.is_up, self.watchers = content.getvalue(), False, 0
+        content = io.BytesIO()
+        PIL.Image.fromarray(picture).save(content, "JPEG")
+        self.jpeg = content.getvalue()
+        self.is_up = False
+        self.watchers = 0
         self.url = f"http://127.0.0.1:{self.server_port}/video"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -101,8 +104,7 @@ class _SendPictures(http.server.BaseHTTPRequestHandler):
 @contextlib.contextmanager
 def rtsp_server(folder, user, password):
     """MediaMTX with only RTSP on, only on loopback. Yields its port."""
-    if not (program := shutil.which("mediamtx")):
-        pytest.skip("needs the mediamtx program on PATH")
+    program = require_program("mediamtx")
     port = free_port()
     (folder / "server.yml").write_text(
         f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n"
