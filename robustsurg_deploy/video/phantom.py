@@ -1,4 +1,7 @@
-"""A drawn operation with known masks, for demos and tests. It says nothing about accuracy."""
+"""A drawn operation with known masks, for demos and tests. It says nothing about accuracy.
+
+Never change the drawing to suit a model. Models are judged on real frames.
+"""
 
 import functools
 from collections.abc import Generator
@@ -38,24 +41,21 @@ def _draw_anatomy(seed: int) -> tuple[float, Image, Mask]:
         return cv2.resize(coarse, (SCENE, SCENE), interpolation=cv2.INTER_CUBIC)
 
     y, x = np.indices((SCENE, SCENE), np.float32) / SCENE
-    y, x = y + 0.012 * noise(7), x + 0.012 * noise(7)
-    along, across = (y - 0.47) - 0.45 * (x - 0.5), (x - 0.5) + 0.25 * (y - 0.47)
+    y = y + 0.012 * noise(7)
+    x = x + 0.012 * noise(7)
+    along = (y - 0.47) - 0.45 * (x - 0.5)
+    across = (x - 0.5) + 0.25 * (y - 0.47)
+    liver = y > 0.33 - 0.5 * (x - 0.3) + 0.9 * (x - 0.55) ** 2
     gallbladder = (along / 0.2) ** 2 + ((across - 0.03) / (0.105 - 0.16 * along)) ** 2 < 1
     fat = y > 0.64 - 0.1 * x + 0.008 * noise(24)
     organs = [  # region, colour, grain, vessels, sheen
         ("abdominal_wall", y > -1, (170, 112, 104), 0.03, 0.35, 0),
-        (
-            "liver",
-            y > 0.33 - 0.5 * (x - 0.3) + 0.9 * (x - 0.55) ** 2,
-            (112, 48, 58),
-            0.02,
-            0,
-            1,
-        ),
+        ("liver", liver, (112, 48, 58), 0.02, 0, 1),
         ("gallbladder", gallbladder, (190, 150, 135), 0.03, 0.7, 2),
         ("fat", fat, (235, 165, 72), 0.05, 0.45, 2),
     ]
-    scene, labels = np.zeros((SCENE, SCENE, 3), np.float32), np.zeros((SCENE, SCENE), np.uint8)
+    scene = np.zeros((SCENE, SCENE, 3), np.float32)
+    labels = np.zeros((SCENE, SCENE), np.uint8)
     for name, region, colour, grain, vessels, sheen in organs:
         depth = cv2.GaussianBlur(region.astype(np.float32), (0, 0), 16)
         scene *= 1 - 0.8 * depth[..., None]  # the shadow it casts
@@ -66,7 +66,8 @@ def _draw_anatomy(seed: int) -> tuple[float, Image, Mask]:
         tissue = shade[..., None] * colour * (1 - vessel[..., None] * (0.3, 1, 0.8))
         scene[region] = (tissue + glint[..., None])[region]
         labels[region] = CLASSES.index(name)
-    return phase, cv2.GaussianBlur(scene, (0, 0), 0.9).clip(0, 255).astype(np.uint8), labels
+    softened = cv2.GaussianBlur(scene, (0, 0), 0.9)
+    return phase, softened.clip(0, 255).astype(np.uint8), labels
 
 
 class Phantom:
@@ -93,7 +94,8 @@ class Phantom:
 
     def instruments(self, time: float) -> dict[str, Array]:
         """Each one's port and tip, as (x, y) in the frame's pixels."""
-        (height, width), beat = self._size, time + self._phase
+        height, width = self._size
+        beat = time + self._phase
         grasper_tip = -0.1 + 0.04 * np.sin(1.3 * beat), -0.2 + 0.04 * np.cos(beat)
         hook_tip = 0.2 + 0.12 * np.sin(1.1 * beat), 0.12 + 0.09 * np.sin(1.7 * beat)
         ends = {GRASPER: ((-0.9, -0.3), grasper_tip), HOOK: ((0.9, 0.35), hook_tip)}
@@ -102,16 +104,12 @@ class Phantom:
 
     def draw(self, time: float) -> tuple[Image, Mask]:
         """The frame at a time in seconds, and its mask of ids into CLASSES."""
-        (height, width), view = self._size, self.view(time)
-        image, mask = (
-            cv2.warpAffine(
-                source, view, (width, height), flags=flags, borderMode=cv2.BORDER_REFLECT
-            )
-            for source, flags in [
-                (self._scene, cv2.INTER_LINEAR),
-                (self._labels, cv2.INTER_NEAREST),
-            ]
+        height, width = self._size
+        warp = functools.partial(
+            cv2.warpAffine, M=self.view(time), dsize=(width, height), borderMode=cv2.BORDER_REFLECT
         )
+        image = warp(self._scene, flags=cv2.INTER_LINEAR)
+        mask = warp(self._labels, flags=cv2.INTER_NEAREST)
         for name, (port, tip) in self.instruments(time).items():
             _draw_instrument(image, mask, name, port, tip, 0.055 * height)
         return cv2.multiply(image, self._light, scale=1 / 240), mask * self._inside
@@ -127,12 +125,11 @@ def _draw_instrument(
     parts = [(0, 0.78, 1.25, 0.75, (78, 78, 84)), (0.78, 1, 0.75, 0.25, head)]
     for start, stop, wide, narrow, colour in parts:
         for band in np.linspace(1, 0.15, 8):  # narrower and lighter, as on a cylinder
-            corners = [
-                port + share * along + side * band * half * across
-                for share, half, side in [
-                    (start, wide, 1), (stop, narrow, 1), (stop, narrow, -1), (start, wide, -1)
-                ]
-            ]  # fmt: skip
+            near = port + start * along
+            far = port + stop * along
+            near_side = band * wide * across
+            far_side = band * narrow * across
+            corners = [near + near_side, far + far_side, far - far_side, near - near_side]
             points = np.round(corners).astype(np.int32)
             lit = [channel * (1.15 - 0.65 * band**2) for channel in colour]
             cv2.fillConvexPoly(image, points, lit, cv2.LINE_AA)
@@ -140,11 +137,15 @@ def _draw_instrument(
 
 
 class PhantomSource:
-    name, rate, is_live = LABEL, DEFAULT_RATE, False
+    name = LABEL
+    rate = DEFAULT_RATE
+    is_live = False
     path: Path | None = None
 
     def __init__(self, span: Span | None = None, seconds: float = SECONDS) -> None:
-        self._span, self._seconds, self.dropped = span or Span(), seconds, 0
+        self._span = span or Span()
+        self._seconds = seconds
+        self.dropped = 0
         self.frame_count = count_in_span(self._span, self.rate, seconds)
         self.omissions = Omissions(self.name)
 
@@ -161,7 +162,9 @@ def write_phantom_dataset(root: Path, videos: int = 4, frames: int = 8, size: Si
     for video in range(videos):
         phantom = Phantom(video, size)
         for index in range(frames):
-            for folder, pixels in zip(("images", "masks"), phantom.draw(0.8 * index), strict=True):
-                PIL.Image.fromarray(pixels).save(root / folder / f"phantom{video}_{index}.png")
+            image, mask = phantom.draw(0.8 * index)
+            file_name = f"phantom{video}_{index}.png"
+            PIL.Image.fromarray(image).save(root / "images" / file_name)
+            PIL.Image.fromarray(mask).save(root / "masks" / file_name)
     classes = {"name": LABEL, "classes": {name: value for value, name in enumerate(CLASSES)}}
     (root / "classes.yaml").write_text(yaml.safe_dump(classes, sort_keys=False), "utf-8")
