@@ -18,7 +18,8 @@ from robustsurg_deploy.description.vocabulary import Role, role_by_name
 from robustsurg_deploy.support.arrays import IGNORE, Mask
 from robustsurg_deploy.support.errors import InputError
 
-PART_SHIFT, FRAME_SHIFT = 8, 16
+PART_SHIFT = 8
+FRAME_SHIFT = 16
 
 
 def set_ids(labels: Tensor) -> Tensor:
@@ -32,6 +33,13 @@ class LabelSpace:
         self.class_names = tuple(class_names)
         self.roles = tuple(roles or map(role_by_name, class_names))
         self.sets = [frozenset([index]) for index in range(len(class_names))]
+        self.any_instrument = self._label_for_roles("instrument")
+        self.any_tissue = self._label_for_roles("background", "anatomy")
+
+    def _label_for_roles(self, *roles: Role) -> int:
+        """IGNORE if no class has any of them."""
+        members = frozenset(index for index, role in enumerate(self.roles) if role in roles)
+        return self.label_for(members) if members else IGNORE
 
     @property
     def background(self) -> int:

@@ -1,27 +1,24 @@
 """The training loop, for any task, on one device or several."""
 
-import copy
 import math
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from accelerate import Accelerator
+from accelerate.utils import send_to_device
 from torch import Tensor, nn
 
 from robustsurg_deploy.models.checkpoint import load_checkpoint, save_checkpoint
 from robustsurg_deploy.support.console import print_status, progress_bar
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.training.optimisation import (
-    average_into,
-    build_optimizer,
-    set_learning_rate,
-    start_training,
-)
+from robustsurg_deploy.training import optimisation
 from robustsurg_deploy.training.recipe import BaseRecipe
-from robustsurg_deploy.training.run_folder import BEFORE_WHITENING, History, RunFolder
+from robustsurg_deploy.training.run_folder import History, RunFolder
+from robustsurg_deploy.training.sampling import Seeds, StepSampler, Stream, load_batches
 from robustsurg_deploy.training.task import Task
 
 SAVE_INTERVAL_S = 120  # the most work that a kill can lose
@@ -41,18 +38,32 @@ class Trainer:
     def __init__(
         self, task: Task, recipe: BaseRecipe, folder: RunFolder, accelerator: Accelerator
     ) -> None:
-        self.task, self.recipe, self.folder, self.accelerator = task, recipe, folder, accelerator
+        self.task = task
+        self.recipe = recipe
         self.schedule = schedule = recipe.schedule
-        frames_per_step = schedule.batch_size * accelerator.num_processes
-        self.epoch_steps = schedule.steps_per_epoch or max(1, task.frame_count // frames_per_step)
-        self.total_steps = schedule.epochs * self.epoch_steps
-        self.network = task.network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.scored = copy.deepcopy(self.network) if schedule.average_decay else self.network
-        self.optimizer = accelerator.prepare(build_optimizer(self.network, schedule))
-        self.parallel: nn.Module = self.network
-        if accelerator.num_processes > 1:
-            self.parallel = nn.parallel.DistributedDataParallel(self.network)
+        self.folder = folder
+        self.accelerator = accelerator
+        self.seeds = Seeds(recipe.seed, accelerator.process_index)
         self.position = Position()
+
+        frames_per_step = schedule.batch_size * accelerator.num_processes
+        self.epoch_steps = schedule.steps_per_epoch or max(1, len(task.frames) // frames_per_step)
+        self.total_steps = schedule.epochs * self.epoch_steps
+
+        self.network = task.network
+        self.network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        optimisation.freeze(self.network, schedule)
+        self.average = None
+        if schedule.average_decay:
+            self.average = optimisation.build_average(self.network, schedule.average_decay)
+        optimizer = optimisation.build_optimizer(self.network, schedule)
+        self.scheduler = optimisation.build_scheduler(optimizer, schedule, self.total_steps)
+        self.parallel, self.optimizer = accelerator.prepare(self.network, optimizer)
+
+    @property
+    def scored(self) -> nn.Module:
+        """The weights that are validated and saved."""
+        return self.average.module if self.average else self.network
 
     def resume(self, state: dict[str, Any]) -> None:
         self.position = Position(**state["position"])
@@ -61,8 +72,8 @@ class Trainer:
         self.optimizer.load_state_dict(state["optimizer"])
         if self.accelerator.scaler and "scaler" in state:
             self.accelerator.scaler.load_state_dict(state["scaler"])
-        self.task.state = {k: v.to(self.accelerator.device) for k, v in state["task"].items()}
-        self._print_status(f"Resuming at step {self.position.step} of {self.total_steps}")
+        self.task.load_state_dict(send_to_device(state["task"], self.accelerator.device))
+        self._report(f"Resuming at step {self.position.step} of {self.total_steps}")
 
     def run(self) -> None:
         is_main = self.accelerator.is_main_process
@@ -72,98 +83,125 @@ class Trainer:
             advance(self.position.step)
             while self.position.step < self.total_steps and not self._is_stalled():
                 epoch = self.position.step // self.epoch_steps
-                self._start_epoch(epoch)
-                steps, saved_at = [], time.monotonic()
-                start_training(self.network, self.schedule)
-                while self.position.step < (epoch + 1) * self.epoch_steps:
-                    if time.monotonic() - saved_at > SAVE_INTERVAL_S:
-                        self._save_state()
-                        saved_at = time.monotonic()
-                    steps.append(self._step())
-                    advance(1)
-                means = {
-                    key: torch.stack([s[key] for s in steps]).mean().item() for key in steps[0]
-                }
-                self._end_epoch(epoch + 1, means)
+                losses = self._train_epoch(epoch, advance)
+                self._end_epoch(epoch + 1, losses)
         if is_main:
             self._complete_descriptions()
         self.accelerator.wait_for_everyone()
 
-    def _start_epoch(self, epoch: int) -> None:
-        self._seed(epoch, stream=1)
-        had_masks = bool(self.task.state)
-        self.task.start_epoch(epoch)
-        if self.task.state and not had_masks and self.accelerator.is_main_process:
-            path = self.folder.path / BEFORE_WHITENING
-            save_checkpoint(path, self.network, self.task.description, half=True)
-
     def _is_stalled(self) -> bool:
         waited = len(self.position.history) - self.position.best_epoch
-        if is_stalled := waited >= (self.schedule.patience or math.inf):
-            self._print_status(f"Stopping early: no better score in {waited} epochs")
-        return is_stalled
+        if self.schedule.patience is None or waited < self.schedule.patience:
+            return False
+        self._report(f"Stopping early: no better score in {waited} epochs")
+        return True
 
-    def _seed(self, number: int, stream: int = 0) -> None:
-        key = [self.recipe.seed, self.accelerator.process_index, stream, number]
-        torch.manual_seed(int(np.random.SeedSequence(key).generate_state(1)[0]))
+    def _train_epoch(self, epoch: int, advance: Callable[[int], None]) -> dict[str, float]:
+        """What is left of it. Returns the mean of each loss."""
+        torch.manual_seed(self.seeds.of(Stream.EPOCH, epoch))
+        self.task.start_epoch(epoch)
+        optimisation.start_training(self.network, self.schedule)
+        frames = self.task.frames
+        steps = range(self.position.step, (epoch + 1) * self.epoch_steps)
+        sampler = StepSampler(frames.weights, self.schedule.batch_size, self.seeds, steps)
+        saved_at = time.monotonic()
+        losses: list[dict[str, Tensor]] = []
+        for loaded in load_batches(frames, sampler, self.accelerator.device):
+            if time.monotonic() - saved_at > SAVE_INTERVAL_S:
+                self._refuse_divergence(epoch + 1, _means(losses))
+                self._save_state()
+                saved_at = time.monotonic()
+            losses.append(self._step(loaded))
+            advance(1)
+        return _means(losses)
 
-    def _step(self) -> dict[str, Tensor]:
-        step, schedule = self.position.step, self.schedule
-        self._seed(step)
-        set_learning_rate(self.optimizer, schedule, step, self.total_steps)
-        losses = self.task.losses(self.parallel)
+    def _step(self, loaded: Any) -> dict[str, Tensor]:
+        step = self.position.step
+        torch.manual_seed(self.seeds.of(Stream.STEP, step))
+        self.scheduler.step_update(step)
+        loaded = send_to_device(loaded, self.accelerator.device, non_blocking=True)
+        losses = self.task.losses(self.parallel, loaded)
         self.optimizer.zero_grad()
         self.accelerator.backward(torch.stack(list(losses.values())).sum())
-        if schedule.clip_gradient_norm:
-            self.accelerator.clip_grad_norm_(self.network.parameters(), schedule.clip_gradient_norm)
+        if limit := self.schedule.clip_gradient_norm:
+            self.accelerator.clip_grad_norm_(self.network.parameters(), limit)
         self.optimizer.step()
-        if schedule.average_decay:
-            average_into(self.scored, self.network, min(schedule.average_decay, step / (step + 9)))
+        if self.average:
+            self.average.update(self.network, step)
         self.position.step += 1
         return {name: loss.detach() for name, loss in losses.items()}
 
-    def _end_epoch(self, epoch: int, losses: dict[str, float]) -> None:
+    @staticmethod
+    def _refuse_divergence(epoch: int, losses: dict[str, float]) -> None:
+        """Before every save, so that the state to resume from is never a ruined one."""
         if not math.isfinite(sum(losses.values())):
             raise InputError(f"the loss diverged in epoch {epoch}; lower schedule.learning_rate")
+
+    def _end_epoch(self, epoch: int, losses: dict[str, float]) -> None:
+        self._refuse_divergence(epoch, losses)
         with torch.no_grad():
             scores = self.task.validate(self.scored.eval())
         # Batch-norm statistics differ by process; all must agree on when to stop.
-        own = torch.tensor([next(iter(scores.values()))], device=self.accelerator.device)
-        score, position = self.accelerator.gather(own)[0].item(), self.position
+        own_score = torch.tensor([next(iter(scores.values()))], device=self.accelerator.device)
+        score = self.accelerator.gather(own_score)[0].item()
+        position = self.position
         position.history.append({"epoch": epoch} | losses | scores)
-        if is_best := score > position.best_score:
-            position.best_score, position.best_epoch = score, epoch
+        is_best = score > position.best_score
+        if is_best:
+            position.best_score = score
+            position.best_epoch = epoch
         if self.accelerator.is_main_process:
-            description = self.task.description.changed(scores=scores)
-            for path in [self.folder.last, *[self.folder.best] * is_best]:
-                save_checkpoint(path, self.scored, description, self.recipe.half_checkpoint)
+            self._save_checkpoints(scores, is_best)
             self.folder.save_history(position.history)
         self._save_state()
         shown = ", ".join(f"{name} {value:.1f}" for name, value in scores.items())
-        self._print_status(
-            f"Epoch {epoch}: loss {sum(losses.values()):.3f}, {shown}{' (best)' * is_best}"
-        )
+        mark = " (best)" if is_best else ""
+        self._report(f"Epoch {epoch}: loss {sum(losses.values()):.3f}, {shown}{mark}")
+
+    def _save_checkpoints(self, scores: dict[str, float], is_best: bool) -> None:
+        description = self.task.description.changed(scores=scores)
+        half = self.recipe.half_checkpoint
+        save_checkpoint(self.folder.last, self.scored, description, half)
+        if is_best:
+            save_checkpoint(self.folder.best, self.scored, description, half)
 
     def _save_state(self) -> None:
-        if self.accelerator.is_main_process:
-            parts = {"network": self.network, "scored": self.scored, "optimizer": self.optimizer}
-            parts["scaler"] = self.accelerator.scaler  # FP16's, on a GPU
-            state = {name: part.state_dict() for name, part in parts.items() if part is not None}
-            state |= {"task": self.task.state, "split": self.task.split}
-            state["architecture"] = self.task.description.architecture.model_dump(mode="json")
-            self.folder.save_state(state | {"position": asdict(self.position)})
+        if not self.accelerator.is_main_process:
+            return
+        state = {
+            "network": self.network.state_dict(),
+            "scored": self.scored.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "task": self.task.state_dict(),
+            "split": self.task.split,
+            "architecture": self.task.description.architecture.model_dump(mode="json"),
+            "position": asdict(self.position),
+        }
+        if self.accelerator.scaler:  # FP16's, on a GPU
+            state["scaler"] = self.accelerator.scaler.state_dict()
+        self.folder.save_state(state)
 
     def _complete_descriptions(self) -> None:
-        best, last = self.folder.best, self.folder.last
         last_is_best = self.position.best_epoch == len(self.position.history)
-        for paths in [(best, last)] if last_is_best else [(best,), (last,)]:
-            network, saved = load_checkpoint(paths[-1])
-            with torch.no_grad():
-                description = self.task.describe(network.to(self.accelerator.device))
-            description = description.changed(scores=saved.scores)
-            for path in paths:
-                save_checkpoint(path, network, description, self.recipe.half_checkpoint)
+        if last_is_best:
+            self._complete_description(self.folder.last, self.folder.best)
+        else:
+            self._complete_description(self.folder.best)
+            self._complete_description(self.folder.last)
 
-    def _print_status(self, line: str) -> None:
+    def _complete_description(self, checkpoint: Path, *copies: Path) -> None:
+        network, saved = load_checkpoint(checkpoint)
+        with torch.no_grad():
+            description = self.task.describe(network.to(self.accelerator.device))
+        description = description.changed(scores=saved.scores)
+        for path in checkpoint, *copies:
+            save_checkpoint(path, network, description, self.recipe.half_checkpoint)
+
+    def _report(self, line: str) -> None:
         if self.accelerator.is_main_process:
             print_status(line)
+
+
+def _means(steps: list[dict[str, Tensor]]) -> dict[str, float]:
+    names = steps[0] if steps else ()
+    return {name: torch.stack([step[name] for step in steps]).mean().item() for name in names}

@@ -1,4 +1,7 @@
-"""Muon (Jordan et al. 2024): each kernel's step is its momentum, made nearly orthogonal."""
+"""Muon (Jordan et al. 2024): each kernel's step is its momentum, made nearly orthogonal.
+
+timm's and PyTorch's iterate in bfloat16, which is ten times slower on a CPU that lacks it.
+"""
 
 from functools import reduce
 from typing import Any
@@ -30,7 +33,7 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.AdamW):
-    """For the groups with `orthogonal`; the others get AdamW. PyTorch's own takes no kernels."""
+    """For the groups with `orthogonal`; the others get AdamW."""
 
     def __init__(self, groups: list[dict[str, Any]], rate: float, momentum: float) -> None:
         super().__init__(groups, rate)

@@ -14,7 +14,7 @@ from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.support.console import print_table
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.files import write_json
-from robustsurg_deploy.training.classification.task import PatchStore
+from robustsurg_deploy.training.classification.patches import PatchStore
 from robustsurg_deploy.training.recipe import ClassificationRecipe, Recipe
 from robustsurg_deploy.training.run_folder import RunFolder
 from robustsurg_deploy.training.train import train
@@ -62,7 +62,7 @@ def _train_and_test(recipe: Recipe, data: Path, out: Path, others: dict[str, lis
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     answers = {}
     for name, patches in others.items():
-        store = PatchStore(patches, description, device)
+        store = PatchStore(patches, description)
         answers[name] = store.probabilities(network.to(device)).numpy(), store.labels.numpy()
     pooled = (np.concatenate(parts) for parts in zip(*answers.values(), strict=True))
     scores = classification_scores(*pooled) | description.scores

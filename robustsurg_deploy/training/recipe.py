@@ -26,7 +26,7 @@ from robustsurg_deploy.support.errors import InputError, explain_invalid, one_li
 from robustsurg_deploy.support.files import read_yaml
 from robustsurg_deploy.support.settings import Strict
 
-Share = Annotated[float, Field(ge=0, le=1)]
+Proportion = Annotated[float, Field(ge=0, le=1)]
 
 
 class Schedule(Strict):
@@ -35,16 +35,16 @@ class Schedule(Strict):
     backbone_rate_scale: Weight = 1  # 0 freezes it, and saves its backward pass
     frozen: tuple[str, ...] = ()  # patterns for the names of weights that stay as they are
     freeze_norms: bool = False  # batch norms keep their statistics, which few frames would skew
-    momentum: Share = 0.9
+    momentum: Proportion = 0.9
     weight_decay: Weight = 5e-4
     decay_power: Weight = 0.9  # polynomial decay; 0 keeps the rate constant
-    decay_reach: Share = 1  # how far down that curve the run goes, if another stage follows
+    decay_reach: Proportion = 1  # how far down that curve the run goes, if another stage follows
     warmup_steps: NonNegativeInt = 0
     batch_size: int = Field(default=8, ge=2)  # in each process; batch norm needs two
     epochs: PositiveInt = 100
     steps_per_epoch: PositiveInt | None = None  # default: as many frames as the data has
     patience: PositiveInt | None = 20  # epochs without a better score before stopping
-    average_decay: Share | None = None  # score and save a moving average of the weights
+    average_decay: Proportion | None = None  # score and save a moving average of the weights
     clip_gradient_norm: PositiveFloat | None = None
 
 
@@ -54,7 +54,7 @@ class ExtraData(Strict):
     path: Path  # from --data
     classes: str | None = None
     merge_into_rest: tuple[str, ...] = ()
-    share: Share = 0.5  # of each batch
+    share: Proportion = 0.5  # of each batch
     has_masks: bool = True  # False for pictures that only a model has labelled
     labelled_as: str | None = None  # its name in data.model_labels
 
@@ -63,7 +63,7 @@ class UnfamiliarData(Strict):
     """Pictures that are not surgery. They train as background, and fit a familiarity test."""
 
     path: Path  # from --data
-    share: Share = 0.03
+    share: Proportion = 0.03
     held_out: float = Field(default=0.25, ge=0, lt=1)  # the last share of them is never used
     credit: str = ""
 
@@ -77,8 +77,8 @@ class Data(Strict):
     validation_share: float = Field(
         default=0.15, gt=0, lt=1
     )  # if the data names no validation split
-    balance_videos: Share = 0  # 1 draws every video equally often, 0 every frame
-    balance_classes: Share = 0  # how much to favour frames that hold a rare class
+    balance_videos: Proportion = 0  # 1 draws every video equally often, 0 every frame
+    balance_classes: Proportion = 0  # how much to favour frames that hold a rare class
     extra: tuple[ExtraData, ...] = ()
     labellers: tuple[str, ...] = ()  # checkpoints that narrow a set of classes to one, if sure
     model_labels: Path | None = None  # an archive of such opinions, made beforehand
@@ -105,30 +105,30 @@ class Augmentation(Strict):
     scale: tuple[PositiveFloat, PositiveFloat] = (0.5, 2)
     stretch: Weight = 0  # log of the largest change of aspect
     rotation_degrees: Weight = 0
-    jitter: Share = 0.4  # brightness, contrast and saturation
-    hue: Share = 0.05  # of a full turn
-    white_balance: Share = 0
+    jitter: Proportion = 0.4  # brightness, contrast and saturation
+    hue: Proportion = 0.05  # of a full turn
+    white_balance: Proportion = 0
     gamma: Weight = 0
-    blur: Share = 0.5
-    borrow_colours: Share = 0  # from another frame of the batch
-    uneven_light: Share = 0
-    overexposure: Share = 0
-    defocus: Share = 0
-    captions: Share = 0  # a line of text, which keeps the labels beneath it
-    smoke: Share = 0
-    glare: Share = 0
-    noise: Share = 0
-    compression: Share = 0
-    scope_circle: Share = 0
-    port_wall: Share = 0  # the view from inside a trocar, whose wall counts as an instrument
-    blank: Share = 0  # one flat colour, as when a signal is lost
-    mix_frames: Share = 0
-    paste_instruments: Share = 0
-    shrink_pasted: Share = 0  # of those, the share that look further away
-    recolour_instruments: Share = 0
-    draw_instruments: Share = 0  # a made-up one, labelled as any instrument
-    draw_gauze: Share = 0  # a made-up swab, labelled as background
-    discolour_tissue: Share = 0  # a patch of it, labelled as anything but an instrument
+    blur: Proportion = 0.5
+    borrow_colours: Proportion = 0  # from another frame of the batch
+    uneven_light: Proportion = 0
+    overexposure: Proportion = 0
+    defocus: Proportion = 0
+    captions: Proportion = 0  # a line of text, which keeps the labels beneath it
+    smoke: Proportion = 0
+    glare: Proportion = 0
+    noise: Proportion = 0
+    compression: Proportion = 0
+    scope_circle: Proportion = 0
+    port_wall: Proportion = 0  # the view from inside a trocar, whose wall counts as an instrument
+    blank: Proportion = 0  # one flat colour, as when a signal is lost
+    mix_frames: Proportion = 0
+    paste_instruments: Proportion = 0
+    shrink_pasted: Proportion = 0  # of those, the share that look further away
+    recolour_instruments: Proportion = 0
+    draw_instruments: Proportion = 0  # a made-up one, labelled as any instrument
+    draw_gauze: Proportion = 0  # a made-up swab, labelled as background
+    discolour_tissue: Proportion = 0  # a patch of it, labelled as anything but an instrument
 
 
 class Loss(Strict):

@@ -13,14 +13,14 @@ from robustsurg_deploy.support.files import replacing, write_json
 from robustsurg_deploy.training.recipe import BaseRecipe
 
 STATE_VERSION = 1
-BEFORE_WHITENING = "before_whitening.safetensors"
 History = list[dict[str, float]]
 
 
 class RunFolder:
     def __init__(self, path: Path, recipe: BaseRecipe) -> None:
         self.path, self.recipe = path, recipe
-        self.best, self.last = path / "best.safetensors", path / "last.safetensors"
+        self.best = path / "best.safetensors"
+        self.last = path / "last.safetensors"
         self._state = path / "state.pt"
 
     def load_state(self) -> dict[str, Any] | None:

@@ -11,12 +11,13 @@ from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.support.console import print_status, print_table
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.pictures import read_image
-from robustsurg_deploy.training.classification.task import ClassificationTask, split_source
+from robustsurg_deploy.training.classification.patches import split_source
+from robustsurg_deploy.training.classification.task import ClassificationTask
 from robustsurg_deploy.training.loop import Trainer
 from robustsurg_deploy.training.precision import precision_of
 from robustsurg_deploy.training.recipe import Recipe, SegmentationRecipe
 from robustsurg_deploy.training.run_folder import RunFolder
-from robustsurg_deploy.training.segmentation.start import Begun, start_check
+from robustsurg_deploy.training.segmentation.start import StoredRun, start_check
 from robustsurg_deploy.training.segmentation.task import SegmentationTask
 from robustsurg_deploy.training.task import Task
 
@@ -31,7 +32,9 @@ def check_data(recipe: Recipe, data: Path) -> None:
         print_table(split, ["class", "patches"], Counter(patch.label for patch in patches).items())
 
 
-def _begun_as(state: dict[str, Any], recipe: SegmentationRecipe) -> SegmentationArchitecture | None:
+def _stored_architecture(
+    state: dict[str, Any], recipe: SegmentationRecipe
+) -> SegmentationArchitecture | None:
     if "architecture" in state:
         return SegmentationArchitecture.model_validate(state["architecture"])
     # Version 1 did not record it, and the bundled model has changed since.
@@ -50,15 +53,15 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
     torch.manual_seed(recipe.seed)
     task: Task
     if isinstance(recipe, SegmentationRecipe):
-        begun = Begun(_begun_as(state, recipe), state["split"]) if state else None
-        task = SegmentationTask(recipe, data, accelerator, begun)
+        stored = StoredRun(_stored_architecture(state, recipe), state["split"]) if state else None
+        task = SegmentationTask(recipe, data, out, accelerator, stored)
     else:
         task = ClassificationTask(recipe, data, accelerator)
     if state and state["split"] != task.split:
         raise InputError(f"{out}: holds a run on other data; choose another --out")
     if accelerator.is_main_process:
         print_status(
-            f"Training on {task.frame_count} images; {accelerator.num_processes} x "
+            f"Training on {len(task.frames)} images; {accelerator.num_processes} x "
             f"{accelerator.device.type}, {precision}"
         )
     trainer = Trainer(task, recipe, folder, accelerator)

@@ -14,7 +14,7 @@ from robustsurg_deploy.evaluation.metrics import classification_scores
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.pictures import read_image
-from robustsurg_deploy.training.classification.task import split_source
+from robustsurg_deploy.training.classification.patches import split_source
 from robustsurg_deploy.training.recipe import ClassificationRecipe
 from tests.helpers.fake_gpu import tensorrt_faults
 from tests.helpers.paths import ROOT

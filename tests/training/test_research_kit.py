@@ -98,7 +98,7 @@ from robustsurg_deploy.training.loop import Trainer
 
 def run(trainer, run=Trainer.run):
     run(trainer)
-    kept = trainer.task.state | {"weights": trainer.network.head.classifier.weight.detach()}
+    kept = trainer.task.state_dict() | {"weights": trainer.network.head.classifier.weight.detach()}
     kept["own batches"] = trainer.network.head.top[1].running_mean
     torch.save(kept, f"rank{os.environ['RANK']}.pt")
 

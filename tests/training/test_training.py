@@ -12,7 +12,7 @@ from robustsurg_deploy import Segmenter
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training import loop
-from robustsurg_deploy.training.optimisation import set_learning_rate
+from robustsurg_deploy.training.optimisation import build_average, build_scheduler
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import Schedule, load_recipe
 from robustsurg_deploy.training.segmentation.task import SegmentationTask
@@ -55,11 +55,11 @@ def test_a_run_killed_inside_an_epoch_resumes_to_the_same_weights(
     train(settings, phantom_data, tmp_path / "whole")
     real_losses, calls = SegmentationTask.losses, []
 
-    def dying(task, network):
+    def dying(task, network, loaded):
         calls.append(1)
         if len(calls) == 4:
             raise KeyboardInterrupt
-        return real_losses(task, network)
+        return real_losses(task, network, loaded)
 
     monkeypatch.setattr(loop, "SAVE_INTERVAL_S", 0)
     monkeypatch.setattr(SegmentationTask, "losses", dying)
@@ -95,7 +95,9 @@ def test_a_cpu_computes_in_bfloat16_only_if_asked_and_able(asked, native, expect
         assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == expected
 
 
-def test_the_compiled_parts_are_whole_graphs_that_give_the_same_losses(phantom_data, monkeypatch):
+def test_the_compiled_parts_are_whole_graphs_that_give_the_same_losses(
+    phantom_data, tmp_path, monkeypatch
+):
     # Tracing is what our code can break; generating C++ would take minutes.
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="eager", fullgraph=True))
     settings = ["loss={dice: 1, instrument_dice: 1, whitening_warmup_epochs: 0}"]
@@ -103,9 +105,11 @@ def test_the_compiled_parts_are_whole_graphs_that_give_the_same_losses(phantom_d
     for compiled in False, True:
         torch.manual_seed(0)
         chosen = recipe(*settings, f"compile={compiled}")
-        task = SegmentationTask(chosen, phantom_data, Accelerator(cpu=True))
+        task = SegmentationTask(chosen, phantom_data, tmp_path, Accelerator(cpu=True))
         task.start_epoch(0)
-        results.append(task.losses(task.network.train()))
+        results.append(
+            task.losses(task.network.train(), torch.stack([task.frames[0], task.frames[5]]))
+        )
     assert {"whitening", "causality", "instrument_dice"} <= set(results[1])
     torch.testing.assert_close(*results)
 
@@ -142,13 +146,38 @@ def test_a_recipe_validates_a_class_kept_from_its_start(phantom_data, tmp_path):
 
 
 def test_a_run_of_half_the_reach_is_the_first_half_of_a_longer_one():
-    optimizer = torch.optim.SGD([{"params": [torch.zeros(1)], "rate_scale": 1}])
-
     def rate(step, total, **settings):
-        set_learning_rate(optimizer, Schedule(learning_rate=1, **settings), step, total)
+        optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
+        build_scheduler(optimizer, Schedule(**settings), total).step_update(step)
         return optimizer.param_groups[0]["lr"]
 
     assert rate(50, 100, decay_reach=0.5) == rate(50, 200) == pytest.approx(0.75**0.9)
+    assert rate(99, 100, decay_reach=0) == pytest.approx(1)
+    assert rate(5, 100, warmup_steps=10) == pytest.approx(0.5)
+
+
+def test_the_average_forgets_quickly_at_first():
+    average = build_average(torch.nn.Linear(1, 1), 0.9)
+    decays = [average.get_decay(step) for step in (0, 1, 9, 1000)]
+    assert decays == pytest.approx([0, 0.1, 0.5, 0.9])
+
+
+def test_a_loss_that_diverges_inside_an_epoch_leaves_the_last_sound_state(
+    phantom_data, tmp_path, monkeypatch
+):
+    real_losses, factors = SegmentationTask.losses, iter([1, float("nan"), 1])
+
+    def spoilt(*arguments):
+        factor = next(factors)
+        return {name: factor * loss for name, loss in real_losses(*arguments).items()}
+
+    monkeypatch.setattr(loop, "SAVE_INTERVAL_S", 0)
+    monkeypatch.setattr(SegmentationTask, "losses", spoilt)
+    with pytest.raises(InputError, match="diverged"):
+        train(recipe("schedule.steps_per_epoch=3"), phantom_data, tmp_path)
+    state = torch.load(tmp_path / "state.pt")
+    assert state["position"]["step"] == 1
+    assert all(tensor.isfinite().all() for tensor in state["network"].values())
 
 
 def test_a_backbone_rate_of_zero_trains_only_the_new_weights(phantom_data, phantom_run, tmp_path):

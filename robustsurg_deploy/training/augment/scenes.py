@@ -29,18 +29,17 @@ Change = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 class SceneAugmenter:
     def __init__(self, settings: Augmentation, labels: LabelSpace, device: torch.device) -> None:
         self.settings = settings
-        self.border_label, is_other_class = labels.background, ~labels.with_role("instrument")
-        if settings.draw_instruments or settings.discolour_tissue or settings.port_wall:
-            if is_other_class.all() or not is_other_class.any():
-                raise InputError(
-                    "augmentation.draw_instruments, discolour_tissue and port_wall need a tissue "
-                    "class and one with the role instrument; set them to 0"
-                )
-            self.any_instrument, self.any_tissue = (
-                labels.label_for(frozenset(group.nonzero()[:, 0].tolist()))
-                for group in (~is_other_class, is_other_class)
+        self.border_label = labels.background
+        self.any_instrument = labels.any_instrument
+        self.any_tissue = labels.any_tissue
+        needs_roles = settings.draw_instruments or settings.discolour_tissue or settings.port_wall
+        if needs_roles and IGNORE in (self.any_instrument, self.any_tissue):
+            raise InputError(
+                "augmentation.draw_instruments, discolour_tissue and port_wall need a tissue "
+                "class and one with the role instrument; set them to 0"
             )
-        self._is_instrument = (~(labels.membership() & is_other_class).any(dim=1)).to(device)
+        may_be_other = (labels.membership() & ~labels.with_role("instrument")).any(dim=1)
+        self._is_instrument = (~may_be_other).to(device)
 
     def is_instrument(self, labels: Tensor) -> Tensor:
         return self._is_instrument[set_ids(labels)]

@@ -1,87 +1,25 @@
 """Training a classifier on one source centre."""
 
-import random
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from pathlib import Path
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from robustsurg_deploy.data.patches import Patch, label_ids, open_patches
-from robustsurg_deploy.data.splits import SPLIT_SEED
 from robustsurg_deploy.description.classes import ClassInfo
 from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.description.vocabulary import colours_for
 from robustsurg_deploy.evaluation.metrics import classification_scores
 from robustsurg_deploy.models.condisr import ClassificationNetwork, standardise
 from robustsurg_deploy.models.pretrained import fetch_weights
-from robustsurg_deploy.scope.inputs import fit_to_input
-from robustsurg_deploy.support.arrays import Size
-from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.training.augment.views import three_views
+from robustsurg_deploy.training.classification.patches import PatchStore, as_images, split_source
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import ClassificationRecipe
 
-MAX_BYTES_IN_MEMORY = 2 << 30
-SCORING_BATCH = 128
 VIEWS = 3
-
-
-class PatchStore:
-    """Small sets are read once; large ones batch by batch."""
-
-    def __init__(
-        self, patches: Sequence[Patch], description: ModelDescription, device: torch.device
-    ) -> None:
-        self._patches, self._size, self._device = patches, description.input_size, device
-        self.labels = torch.tensor(label_ids(patches, description.class_names))
-        is_small = len(patches) * 3 * np.prod(self._size) < MAX_BYTES_IN_MEMORY
-        self._pixels = _read(patches, self._size).to(device) if is_small else None
-
-    def images(self, indices: Tensor) -> Tensor:
-        if self._pixels is None:
-            pixels = _read([self._patches[index] for index in indices.tolist()], self._size)
-        else:
-            pixels = self._pixels[indices]
-        return pixels.to(self._device).permute(0, 3, 1, 2) / 255
-
-    @torch.no_grad()
-    def probabilities(self, network: nn.Module) -> Tensor:
-        chunks = torch.arange(len(self.labels)).split(SCORING_BATCH)
-        return torch.cat(
-            [network(self.images(chunk)).logits.softmax(dim=1) for chunk in chunks]
-        ).cpu()
-
-
-def _read(patches: Sequence[Patch], size: Size) -> Tensor:
-    with ThreadPoolExecutor() as pool:
-        pictures = pool.map(lambda patch: fit_to_input(read_image(patch.image), size), patches)
-        return torch.from_numpy(np.stack(list(pictures)))
-
-
-def split_source(recipe: ClassificationRecipe, data: Path) -> tuple[list[Patch], list[Patch]]:
-    """The source centre's own split, or else one by patient."""
-    centres = open_patches(data)
-    name = recipe.centre or (next(iter(centres)) if len(centres) == 1 else None)
-    if name not in centres:
-        raise InputError(f"{data}: choose the source with --set centre=NAME: {', '.join(centres)}")
-    patches = [patch for patch in centres[name] if patch.split != "test"]
-    is_held_out = [patch.split == "val" for patch in patches]
-    if patches and not any(is_held_out):
-        patients = sorted({patch.patient for patch in patches})
-        count = max(1, round(recipe.validation_share * len(patients)))
-        chosen = set(random.Random(SPLIT_SEED).sample(patients, count))
-        is_held_out = [patch.patient in chosen for patch in patches]
-    training = [patch for patch, held in zip(patches, is_held_out, strict=True) if not held]
-    if len({patch.label for patch in training}) < 2:
-        raise InputError(f"{data}: centre {name} has under two classes left to train on")
-    return training, [patch for patch, held in zip(patches, is_held_out, strict=True) if held]
 
 
 def view_distance(projections: Tensor) -> Tensor:
@@ -99,8 +37,8 @@ def reconstruction_loss(rebuilt: Tensor, views: Tensor) -> Tensor:
 
 class ClassificationTask:
     def __init__(self, recipe: ClassificationRecipe, data: Path, accelerator: Accelerator) -> None:
-        self.recipe, self.accelerator = recipe, accelerator
-        self.state: dict[str, Tensor] = {}
+        self.recipe = recipe
+        self.accelerator = accelerator
         training, held_out = split_source(recipe, data)
         self.split = {
             name: sorted({patch.patient for patch in patches})
@@ -120,9 +58,8 @@ class ClassificationTask:
             training_data=(f"{data.resolve().name}, centre {training[0].centre}",),
             licence=recipe.licence,
         )
-        self.frame_count = len(training)
-        self.patches = PatchStore(training, self.description, accelerator.device)
-        self.held_out = PatchStore(held_out, self.description, accelerator.device)
+        self.frames = PatchStore(training, self.description)
+        self.held_out = PatchStore(held_out, self.description)
         self.network = ClassificationNetwork(
             self.description, fetch_weights(recipe.weights, "resnet18")
         )
@@ -130,13 +67,14 @@ class ClassificationTask:
     def start_epoch(self, epoch: int) -> None:
         """Nothing changes between epochs."""
 
-    def losses(self, network: nn.Module) -> dict[str, Tensor]:
-        indices = torch.randint(self.frame_count, (self.recipe.schedule.batch_size,))
-        images, weight = self.patches.images(indices), self.recipe.loss
-        labels = self.patches.labels[indices].to(images.device)
+    def losses(self, network: nn.Module, loaded: tuple[Tensor, Tensor]) -> dict[str, Tensor]:
+        pixels, labels = loaded
+        images = as_images(pixels)
+        weight = self.recipe.loss
         views = VIEWS if self.recipe.three_views else 1
         if self.recipe.three_views:
-            images, labels = three_views(images), labels.repeat(views)
+            images = three_views(images)
+            labels = labels.repeat(views)
         with autocast(self.recipe, self.accelerator):
             output = network(images)
         terms = {"cross_entropy": views * F.cross_entropy(output.logits, labels)}
@@ -156,3 +94,9 @@ class ClassificationTask:
 
     def describe(self, network: nn.Module) -> ModelDescription:
         return self.description
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        """The weights are all that it has."""

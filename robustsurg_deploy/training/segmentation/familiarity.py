@@ -74,9 +74,9 @@ def _collect(
     every = -(-sum(len(source.samples) for source in sources) // MAX_FRAMES)
     thinned = [replace(s, samples=s.samples[::every]) for s in sources if s.is_familiar]
     size, device = description.input_size, network.mean.device
-    frames = FrameStore(thinned, size, description.framing, device)
+    frames = FrameStore(thinned, size, description.framing)
     examples = [source for source in sources if not source.is_familiar]
-    strangers = FrameStore(examples, size, description.framing, device) if examples else None
+    strangers = FrameStore(examples, size, description.framing) if examples else None
     zoom, put_in_scope = (
         SceneAugmenter(each, LabelSpace(description.class_names), device)
         for each in (ORDINARY, IN_A_SCOPE)
@@ -84,19 +84,19 @@ def _collect(
     indices = torch.randperm(len(frames)).repeat(2)[: max(MAX_FRAMES, len(frames))]
     rows = []
     for number, chunk in enumerate(indices.split(BATCH)):
-        images, labels = frames.batch(chunk)
+        images, labels = frames.batch(chunk, device)
         if number % 4 == 1:
             images = zoom(images, labels, size)[0]
         if number % 2 == 1:
             images = change_appearance(images, grey(images) > 0.01, ORDINARY)
         views = [images, images.flip(1), _miscoloured(images)]
         if strangers:
-            pictures, labels = strangers.batch(torch.randint(len(strangers), chunk.shape))
+            pictures, labels = strangers.batch(torch.randint(len(strangers), chunk.shape), device)
             views.append(put_in_scope(_coloured_like(pictures, images), labels, size)[0])
         outputs = [network(view) for view in views]
         rows.append(torch.stack([output.statistics() for output in outputs]))
-    items = [frames.items[index] for index in indices.tolist()]
-    origins = np.array([each.video for _, each in items]), np.array([id(s) for s, _ in items])
+    videos = np.array([frames.samples[index].video for index in indices.tolist()])
+    origins = videos, frames.source_indices[indices.numpy()]
     statistics = list(torch.cat(rows, dim=1).double().cpu().numpy())
     return statistics, origins, outputs[0].statistics_parts()[:PLACES]
 

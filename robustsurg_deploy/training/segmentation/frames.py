@@ -4,6 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,17 +12,21 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from robustsurg_deploy.data.datasets import Sample
 from robustsurg_deploy.data.parts import kind_of
 from robustsurg_deploy.scope.finding import find_scope
 from robustsurg_deploy.scope.geometry import Box, Scope
 from robustsurg_deploy.scope.inputs import model_input
-from robustsurg_deploy.support.arrays import IGNORE, Array, Image, Mask, Size
+from robustsurg_deploy.support.arrays import IGNORE, Array, Image, Size
 from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.training.label_space import FRAME_SHIFT, PART_SHIFT
+from robustsurg_deploy.training.sampling import TrainingFrames
 from robustsurg_deploy.training.segmentation.sources import Source
 
 MAX_BYTES_IN_MEMORY = 5 << 30
+PLANES = 5  # red, green, blue, set of classes, part
+SETS_PLANE = 3
+PARTS_PLANE = 4
+RAREST_SHARE = 0.15  # keeps a class seen in three frames from taking over the batches
 
 
 def resize(images: Tensor, size: Size, antialias: bool = False) -> Tensor:
@@ -30,81 +35,104 @@ def resize(images: Tensor, size: Size, antialias: bool = False) -> Tensor:
     return F.interpolate(images.float(), size, mode="bilinear", antialias=antialias)
 
 
-class FrameStore:
-    """Small sets live on the training device. Of large ones only the labels are kept, packed."""
+def images_and_labels(planes: Tensor) -> tuple[Tensor, Tensor]:
+    """Bx5xHxW bytes to Bx3xHxW images in 0..1 and BxHxW labels."""
+    places = torch.arange(len(planes), device=planes.device)[:, None, None]
+    parts = planes[:, PARTS_PLANE].long()
+    labels = planes[:, SETS_PLANE] + (parts << PART_SHIFT) + (places << FRAME_SHIFT)
+    return planes[:, :3] / 255, labels
+
+
+class _PackedFrame(NamedTuple):
+    scope: Scope
+    labels: bytes  # the two planes, compressed
+
+
+class FrameStore(TrainingFrames):
+    """Each item is a frame's 5xHxW planes. Of large sets only the labels stay in memory."""
 
     def __init__(
-        self, sources: Sequence[Source], size: Size, framing: bool, device: torch.device
+        self,
+        sources: Sequence[Source],
+        size: Size,
+        framing: bool,
+        balance_videos: float = 0,
+        balance_classes: float = 0,
     ) -> None:
-        self.sources, self.size, self.device = sources, size, device
-        self.items = [(source, sample) for source in sources for sample in source.samples]
-        shape = (len(self.items), 5, *size)  # red, green, blue, set of classes, part
-        planes = np.empty(shape, np.uint8) if np.prod(shape) < MAX_BYTES_IN_MEMORY else None
-        self._packed: dict[int, tuple[Scope, bytes]] = {}
+        self.size = size
+        self.samples = [sample for source in sources for sample in source.samples]
+        counts = [len(source.samples) for source in sources]
+        self.source_indices = np.repeat(np.arange(len(sources)), counts)
+        shape = (len(self.samples), PLANES, *size)
+        self.is_in_memory = np.prod(shape).item() < MAX_BYTES_IN_MEMORY
+        self._planes = torch.empty(shape, dtype=torch.uint8) if self.is_in_memory else None
+        self._packed: dict[int, _PackedFrame] = {}
+        self.has_label = np.zeros((len(self.samples), 256), bool)
+        self._has_part = np.zeros_like(self.has_label)
 
-        def load(index: int, item: tuple[Source, Sample]) -> Mask:
-            image, mask = item[0].read(item[1])
+        def load(index: int) -> None:
+            image, labels = sources[self.source_indices[index]].read(self.samples[index])
             scope = find_scope(image) if framing else Scope(Box.whole(image))
-            resized: Mask = cv2.resize(
-                scope.box.crop(mask), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT
-            )
-            labels = np.array(np.divmod(resized.astype(np.uint16), 1 << PART_SHIFT)[::-1], np.uint8)
-            if planes is None:
-                self._packed[index] = scope, zlib.compress(labels.tobytes(), 1)
-            else:
-                planes[index] = self._joined(image, scope, labels)
-            return np.array([np.bincount(each.ravel(), minlength=256) > 0 for each in labels])
+            self._keep(index, image, scope, labels)
 
         with ThreadPoolExecutor() as pool:
-            present = np.array(list(pool.map(load, range(len(self.items)), self.items)))
-        self.has_label, self._has_part = present[:, 0], present[:, 1]
-        self._planes = None if planes is None else torch.from_numpy(planes).to(device)
+            list(pool.map(load, range(len(self.samples))))
+        by_source = [
+            source.share * self._weights_within(index, balance_videos, balance_classes)
+            for index, source in enumerate(sources)
+        ]
+        self.weights = torch.from_numpy(np.concatenate(by_source)).float()
 
-    def __len__(self) -> int:
-        return len(self.items)
-
-    def _joined(self, image: Image, scope: Scope, labels: Mask) -> Array:
-        return np.vstack([model_input(image, scope, self.size).transpose(2, 0, 1), labels])
-
-    def _unpacked(self, index: int) -> Array:
-        scope, packed = self._packed[index]
-        labels = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(2, *self.size)
-        return self._joined(read_image(self.items[index][1].image), scope, labels)
-
-    def batch(self, indices: Tensor) -> tuple[Tensor, Tensor]:
-        """Bx3xHxW images in 0..1 and BxHxW labels."""
+    def _keep(self, index: int, image: Image, scope: Scope, labels: Array) -> None:
+        cropped = scope.box.crop(labels)
+        resized = cv2.resize(cropped, self.size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        parts, sets = np.divmod(resized.astype(np.uint16), 1 << PART_SHIFT)
+        self.has_label[index] = np.bincount(sets.ravel(), minlength=256) > 0
+        self._has_part[index] = np.bincount(parts.ravel(), minlength=256) > 0
+        label_planes = np.array([sets, parts], np.uint8)
         if self._planes is None:
-            with ThreadPoolExecutor() as pool:
-                read = np.stack(list(pool.map(self._unpacked, indices.tolist())))
-            planes = torch.from_numpy(read).to(self.device)
+            self._packed[index] = _PackedFrame(scope, zlib.compress(label_planes.tobytes(), 1))
         else:
-            planes = self._planes[indices.to(self.device)]
-        place = torch.arange(len(planes), device=self.device)[:, None, None] << FRAME_SHIFT
-        return planes[:, :3] / 255, planes[:, 3] + (planes[:, 4].long() << PART_SHIFT) + place
+            self._planes[index] = self._joined(image, scope, label_planes)
+
+    def _joined(self, image: Image, scope: Scope, label_planes: Array) -> Tensor:
+        picture = model_input(image, scope, self.size).transpose(2, 0, 1)
+        return torch.from_numpy(np.vstack([picture, label_planes]))
+
+    def _weights_within(self, source: int, balance_videos: float, balance_classes: float) -> Array:
+        (members,) = np.nonzero(self.source_indices == source)
+        videos = [self.samples[index].video for index in members]
+        lengths = Counter(videos)
+        video_length = np.array([lengths[video] for video in videos], float)
+        has_label = self.has_label[members, :IGNORE]
+        rarest = np.where(has_label, has_label.mean(axis=0), 1).min(axis=1).clip(min=RAREST_SHARE)
+        weights = video_length**-balance_videos * rarest**-balance_classes
+        return weights / weights.sum()
+
+    def __getitem__(self, index: int) -> Tensor:
+        if self._planes is not None:
+            return self._planes[index]
+        scope, packed = self._packed[index]
+        label_planes = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(2, *self.size)
+        return self._joined(read_image(self.samples[index].image), scope, label_planes)
+
+    def batch(self, indices: Tensor, device: torch.device | None = None) -> tuple[Tensor, Tensor]:
+        """Images and labels, for the passes that are no training steps."""
+        planes = torch.stack([self[index] for index in indices.tolist()])
+        return images_and_labels(planes.to(device))
 
     def frames_by_kind(self, kinds: int) -> Tensor:
         """How many frames show each kind of instrument."""
-        shown = (self._has_part[:, kind_of(np.arange(256)) == kind + 1] for kind in range(kinds))
-        return torch.tensor([each.any(axis=1).sum() for each in shown])
+        kind_of_part = kind_of(np.arange(256)) - 1
+        shown = [self._has_part[:, kind_of_part == kind].any(axis=1) for kind in range(kinds)]
+        return torch.tensor(np.sum(shown, axis=1))
 
-    def relabel(self, indices: Tensor, labels: Tensor) -> None:
+    def relabel(self, indices: Tensor, sets: Tensor) -> None:
+        sets = sets.byte().cpu()
         if self._planes is not None:
-            self._planes[indices.to(self.device), 3] = labels.to(self._planes)
+            self._planes[indices, SETS_PLANE] = sets
             return
-        for index, sets in zip(indices.tolist(), labels.byte().cpu().numpy(), strict=True):
+        for index, plane in zip(indices.tolist(), sets.numpy(), strict=True):
             scope, packed = self._packed[index]
-            parts = zlib.decompress(packed)[sets.size :]
-            self._packed[index] = scope, zlib.compress(sets.tobytes() + parts, 1)
-
-    def sampling_weights(self, balance_videos: float, balance_classes: float) -> Tensor:
-        weights = []
-        for source in self.sources:
-            has_label = self.has_label[[owner is source for owner, _ in self.items], :IGNORE]
-            videos = [sample.video for sample in source.samples]
-            lengths = Counter(videos)
-            video_length = np.array([lengths[video] for video in videos], float)
-            # The floor keeps a class seen in three frames from taking over the batches.
-            rarest = np.where(has_label, has_label.mean(axis=0), 1).min(axis=1).clip(min=0.15)
-            weight = video_length**-balance_videos * rarest**-balance_classes
-            weights.append(source.share * weight / weight.sum())
-        return torch.from_numpy(np.concatenate(weights)).to(self.device, torch.float32)
+            parts = zlib.decompress(packed)[plane.size :]
+            self._packed[index] = _PackedFrame(scope, zlib.compress(plane.tobytes() + parts, 1))

@@ -14,8 +14,7 @@ from robustsurg_deploy.models.checkpoint import load_segmenter
 from robustsurg_deploy.models.dife import Trace
 from robustsurg_deploy.models.encoder import Encoder
 from robustsurg_deploy.support.arrays import Image
-from robustsurg_deploy.training.run_folder import BEFORE_WHITENING
-from robustsurg_deploy.training.segmentation.whitening import covariance
+from robustsurg_deploy.training.segmentation.whitening import BEFORE_WHITENING, covariance
 from robustsurg_deploy.weights import is_checkpoint
 
 PLACES = ("stem", "layer1", "layer2")

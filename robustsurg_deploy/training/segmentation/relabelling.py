@@ -30,19 +30,21 @@ def narrowed(labels: Tensor, allowed: Tensor, opinions: Sequence[Tensor]) -> Ten
 
 
 @torch.no_grad()
-def narrow_labels(frames: FrameStore, labels: LabelSpace, checkpoints: Sequence[str]) -> None:
+def narrow_labels(
+    frames: FrameStore, labels: LabelSpace, checkpoints: Sequence[str], device: torch.device
+) -> None:
     """Each model sees each coarsely labelled frame once, so a slow one will do."""
     models = []
     for checkpoint in checkpoints:
         network, description = load_segmenter(checkpoint)
         if description.class_names != labels.class_names:
             raise InputError(f"{checkpoint}: the labeller has other classes than the data")
-        models.append((network.to(frames.device), description.input_size))
-    allowed = labels.membership().to(frames.device)
+        models.append((network.to(device), description.input_size))
+    allowed = labels.membership().to(device)
     is_coarse = frames.has_label[:, len(labels.class_names) : IGNORE].any(axis=1)
     if not is_coarse.any():
         raise InputError("data.labellers: no label is a set of classes, so none can be narrowed")
     for chunk in torch.from_numpy(is_coarse).nonzero()[:, 0].split(BATCH):
-        images, coarse = frames.batch(chunk)
+        images, coarse = frames.batch(chunk, device)
         opinions = [network(resize(images, size, True)).logits for network, size in models]
         frames.relabel(chunk, narrowed(set_ids(coarse), allowed, opinions))

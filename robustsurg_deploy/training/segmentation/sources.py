@@ -29,29 +29,31 @@ class Source:
     is_familiar: bool = True
 
 
-def reading_into(
-    space: LabelSpace, check: DataCheck, unused: Sequence[str], kinds: Sequence[str]
-) -> Reader:
-    """In the labels of `space`. A class that is named for a kind teaches that too."""
-    table = space.table_for(check.dataset, unused).astype(np.uint16)
-    for index, kind in enumerate(map(kind_by_name, check.dataset.labels.names)):
+def own_source(check: DataCheck, table: Mask, kinds: Sequence[str], share: float) -> Source:
+    """The main dataset's training frames. A class that is named for a kind teaches that too."""
+    dataset = check.dataset
+    with_kinds = table.astype(np.uint16)
+    for index, kind in enumerate(map(kind_by_name, dataset.labels.names)):
         if kind in kinds:
-            table[index] |= pack(0, kinds.index(kind), False) << PART_SHIFT
+            with_kinds[index] |= pack(0, kinds.index(kind), False) << PART_SHIFT
 
     def read(sample: Sample) -> tuple[Image, Array]:
         image, mask = check.read(sample)
-        return image, table[mask]
+        return image, with_kinds[mask]
 
-    return read
+    credit = dataset.labels.credit or dataset.labels.name
+    return Source(dataset.subset("train").samples, read, share, credit)
 
 
-def other_sources(settings: Data, root: Path, space: LabelSpace) -> tuple[list[Source], list[str]]:
+def other_sources(
+    settings: Data, root: Path, space: LabelSpace
+) -> tuple[list[Source], tuple[str, ...]]:
     """The sets besides the one at `root`, and the kinds of instrument that they label."""
     opinions = ModelLabels(settings.model_labels) if settings.model_labels else None
     sources = [_extra_source(extra, root / extra.path, space, opinions) for extra in settings.extra]
     if settings.unfamiliar:
         sources.append(_unfamiliar_source(settings.unfamiliar, root, space))
-    return sources, list(opinions.index.kinds) if opinions else []
+    return sources, opinions.index.kinds if opinions else ()
 
 
 def _extra_source(

@@ -16,7 +16,7 @@ from robustsurg_deploy.training.label_space import LabelSpace
 from robustsurg_deploy.training.recipe import SegmentationRecipe
 
 
-class Begun(NamedTuple):
+class StoredRun(NamedTuple):
     """Of a run that is resumed, since its start and the rules for a split may have changed."""
 
     architecture: SegmentationArchitecture | None
@@ -27,16 +27,17 @@ def start_check(
     recipe: SegmentationRecipe,
     root: Path,
     start: ModelDescription | None = None,
-    begun: Begun | None = None,
+    stored: StoredRun | None = None,
 ) -> DataCheck:
     """Of the dataset with its splits."""
-    data, by_frame = recipe.data, recipe.data.split == "frame"
+    data = recipe.data
+    by_frame = data.split == "frame"
     dataset = open_dataset(root, data.classes, strict=False)
-    stored = apply_split(dataset, begun.split) if begun and not by_frame else None
-    if not (stored or by_frame or data.validation_videos):
-        stored = with_stored_split(dataset, root)
-    if stored:
-        return DataCheck(stored)
+    marked = apply_split(dataset, stored.split) if stored and not by_frame else None
+    if not (marked or by_frame or data.validation_videos):
+        marked = with_stored_split(dataset, root)
+    if marked:
+        return DataCheck(marked)
     trained = videos_seen(dataset, start.seen)[0] if start else set()
     return DataCheck(
         assign_splits(dataset, data.validation_videos, data.validation_share, by_frame, trained)

@@ -1,15 +1,65 @@
 """Selective whitening: find the covariances that carry style, and push only those to zero."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
+from accelerate import Accelerator
 from scipy.cluster.vq import kmeans, vq
 from torch import Tensor
 
 from robustsurg_deploy.models.dife import EPSILON
-from robustsurg_deploy.models.segmentation import SegmentationNetwork
+from robustsurg_deploy.models.segmentation import SegmentationNetwork, SegmentationOutput
 from robustsurg_deploy.training.augment.photometric import style_copy
+from robustsurg_deploy.training.recipe import Loss, SegmentationRecipe
+from robustsurg_deploy.training.segmentation.frames import FrameStore, resize
+
+BEFORE_WHITENING = "before_whitening.safetensors"  # in a run's folder
+
+
+class WhiteningTerm:
+    """Gives no loss until its masks are chosen, which happens once, after the warm-up."""
+
+    def __init__(self, settings: Loss, places: Sequence[str]) -> None:
+        self._settings = settings
+        self._places = places
+        self.masks: dict[str, Tensor] = {}  # by place
+
+    def is_due(self, epoch: int) -> bool:
+        is_warm = epoch >= self._settings.whitening_warmup_epochs
+        return is_warm and bool(self._places) and not self.masks
+
+    def choose_masks(
+        self,
+        network: SegmentationNetwork,
+        frames: FrameStore,
+        recipe: SegmentationRecipe,
+        accelerator: Accelerator,
+    ) -> None:
+        """Each process measures a part of the frames, and all get the same masks."""
+        settings = self._settings
+        count = math.ceil(settings.whitening_frames / accelerator.num_processes)
+        chunks = torch.randperm(len(frames))[:count].split(recipe.schedule.batch_size)
+        batches = (
+            resize(frames.batch(chunk, accelerator.device)[0], recipe.input_size, antialias=True)
+            for chunk in chunks
+        )
+        variances = measure_style_variance(
+            network, batches, self._places, settings.standardise_covariance
+        )
+        for place, variance in variances.items():
+            total = accelerator.reduce(variance, "sum")
+            self.masks[place] = style_mask(total, settings.whitening_clusters)
+
+    def __call__(self, output: SegmentationOutput) -> dict[str, Tensor]:
+        if not self.masks:
+            return {}
+        by_place = [
+            whitening_loss(output.traces[place].output, mask, self._settings.standardise_covariance)
+            for place, mask in self.masks.items()
+        ]
+        return {"whitening": self._settings.whitening * torch.stack(by_place).sum()}
 
 
 def covariance(features: Tensor, standardise: bool = True) -> Tensor:

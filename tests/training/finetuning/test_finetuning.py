@@ -15,8 +15,6 @@ from robustsurg_deploy.data.splits import assign_splits, videos_by_split
 from robustsurg_deploy.export import frames as export_frames
 from robustsurg_deploy.models.checkpoint import load_checkpoint, save_checkpoint
 from robustsurg_deploy.training.finetuning.comparison import Comparison
-from robustsurg_deploy.training.segmentation import frames as stored_frames
-from robustsurg_deploy.training.segmentation.sources import Source
 from robustsurg_deploy.video.phantom import Phantom
 from tests.helpers.paths import ROOT
 
@@ -151,18 +149,3 @@ def test_videos_that_the_data_holds_out_never_train(tmp_path):
             PIL.Image.new("L", (4, 4)).save(folder / name)
     split = videos_by_split(assign_splits(open_dataset(tmp_path), ["9"]))
     assert split == {"train": ["video01"], "val": ["video09"], "test": ["video17"]}
-
-
-def test_a_set_too_large_for_memory_gives_the_same_batches(data, monkeypatch):
-    dataset, indices = open_dataset(data), torch.tensor([3, 0])
-
-    def batch():
-        store = stored_frames.FrameStore(
-            [Source(dataset.samples[:4], dataset.read)], (48, 64), True, torch.device("cpu")
-        )
-        store.relabel(indices[:1], torch.full((1, 48, 64), 2))
-        return store.batch(indices)
-
-    expected = batch()
-    monkeypatch.setattr(stored_frames, "MAX_BYTES_IN_MEMORY", 0)
-    assert all(map(torch.equal, batch(), expected))

@@ -32,12 +32,12 @@ def test_the_bundled_model_names_the_rest_of_endoscapes_and_leaves_its_gallbladd
         image, mask = dataset.read(sample)
         return image, table[mask]
 
-    frames = FrameStore([Source(dataset.samples, read)], (96, 128), True, torch.device("cpu"))
+    frames = FrameStore([Source(dataset.samples, read)], (96, 128), True)
     before = set_ids(frames.batch(torch.arange(4))[1])
-    narrow_labels(frames, space, ["lite"])
+    narrow_labels(frames, space, ["lite"], torch.device("cpu"))
     after = set_ids(frames.batch(torch.arange(4))[1])
     gallbladder, liver = map(segmenter.classes.index, ["gallbladder", "liver"])
     assert torch.equal(before == gallbladder, after == gallbladder)
     assert not (before == liver).any() and (after == liver).float().mean() > 0.05
     with pytest.raises(InputError, match="lite: the labeller has other classes"):
-        narrow_labels(frames, LabelSpace("ab"), ["lite"])
+        narrow_labels(frames, LabelSpace("ab"), ["lite"], torch.device("cpu"))

@@ -1,0 +1,44 @@
+"""From loaded frames to what the network sees in a step."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from robustsurg_deploy.support.arrays import Size
+from robustsurg_deploy.training.augment.photometric import change_appearance
+from robustsurg_deploy.training.augment.scenes import SceneAugmenter
+from robustsurg_deploy.training.label_space import LabelSpace
+from robustsurg_deploy.training.recipe import Augmentation
+from robustsurg_deploy.training.segmentation.frames import images_and_labels, resize
+
+STORE_SCALE = 1.5  # frames are kept larger than the canvas, so that zooming in finds detail
+
+
+@dataclass(frozen=True)
+class Batch:
+    images: Tensor  # Bx3xhxw in 0..1, at the network's size
+    labels: Tensor  # BxHxW, at the canvas's size
+    scenes: Tensor  # Bx3xHxW: the images before their appearance was spoilt
+
+
+class BatchAugmenter:
+    """Scenes are composed on a canvas, which is the largest size that any network reads."""
+
+    def __init__(
+        self, settings: Augmentation, labels: LabelSpace, canvas: Size, device: torch.device
+    ) -> None:
+        self._settings = settings
+        self._canvas = canvas
+        self._compose = SceneAugmenter(settings, labels, device)
+
+    @property
+    def store_size(self) -> Size:
+        height, width = self._canvas
+        return round(STORE_SCALE * height), round(STORE_SCALE * width)
+
+    def __call__(self, planes: Tensor, size: Size) -> Batch:
+        scenes, labels, inside = self._compose(*images_and_labels(planes), self._canvas)
+        inside = resize(inside, size) > 0.5
+        images = change_appearance(resize(scenes, size, antialias=True), inside, self._settings)
+        return Batch(images, labels, scenes)
