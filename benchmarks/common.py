@@ -68,7 +68,7 @@ def write_looped(source: Path, target: Path, count: int, size: tuple[int, int] |
     frames = itertools.chain.from_iterable(video.frames() for _ in itertools.count())
     for index, frame in zip(range(count), frames, strict=False):
         pixels = cv2.resize(frame.pixels, size[::-1]) if size else frame.pixels
-        writer.write(replace(frame, pixels=pixels, time=float(index / video.rate)))
+        writer.write(replace(frame.with_picture(pixels), time=float(index / video.rate)))
     writer.close()
     return target
 

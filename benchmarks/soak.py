@@ -16,7 +16,7 @@ from robustsurg_deploy import Result, Segmenter
 from robustsurg_deploy.export.model_file import export_model
 from robustsurg_deploy.jobs.job import Outputs, run_job
 from robustsurg_deploy.support.stopping import Stop
-from robustsurg_deploy.video.frame import Frame, Span
+from robustsurg_deploy.video.frame import Frame, Slot, Span, frame_at
 from robustsurg_deploy.video.phantom import Phantom
 from robustsurg_deploy.video.reading.live import LiveSource
 
@@ -35,7 +35,7 @@ def measure(data: Path) -> Figures:
             if done.wait(1 / FEED_RATE):
                 return
             pixels = pictures[index % len(pictures)]
-            yield Frame(index, index * PERIOD, PERIOD, pixels, arrived=time.perf_counter())
+            yield frame_at(Slot(index, index * PERIOD, PERIOD), pixels, arrived=time.perf_counter())
 
     ages, memory = np.full((2, FRAMES), np.nan)
     counter, times = itertools.count(), [0.0, 0.0]

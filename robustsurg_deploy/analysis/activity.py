@@ -10,7 +10,7 @@ import numpy as np
 from robustsurg_deploy.analysis.camera import CameraMotion
 from robustsurg_deploy.analysis.motion import Motion, measure_path
 from robustsurg_deploy.description.vocabulary import KINDS, SPECIMEN_BAG
-from robustsurg_deploy.runtime.instruments.instrument import Instrument
+from robustsurg_deploy.runtime.instruments.instrument import Detection
 from robustsurg_deploy.runtime.instruments.tracks import MEMORY_S
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.support.arrays import Array
@@ -67,7 +67,7 @@ class Activity:
         self.aspect = 16 / 9  # of the picture
 
     def add(self, result: Result) -> None:
-        present = [] if result.familiar is False else result.instruments
+        present = () if result.familiar is False else result.instruments.detections
         camera, tracks = self._camera(result), {each.track for each in present}
         for stay in list(self._open.values()):
             hidden = result.time - stay.intervals[-1][1]
@@ -81,7 +81,7 @@ class Activity:
             self._see(instrument, result)
         self._previous_index = result.index
 
-    def _see(self, instrument: Instrument, result: Result) -> None:
+    def _see(self, instrument: Detection, result: Result) -> None:
         assert instrument.track is not None
         time, end = result.time, result.time + result.source.duration
         if (stay := self._open.get(instrument.track)) is None:

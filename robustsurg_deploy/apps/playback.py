@@ -13,6 +13,7 @@ from robustsurg_deploy.apps.latest import Latest
 from robustsurg_deploy.apps.review import Review
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.jobs.job import Outputs, Settings, run_job
+from robustsurg_deploy.jobs.outcome import Ending
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.errors import without_folders
@@ -51,7 +52,9 @@ class Playback:
             outcome = run_job(
                 segmenter, self.source, outputs, settings, self._show, self._stop, [self.review]
             )
-            if isinstance(outcome.stopped_by, KeyboardInterrupt):
+            if outcome.ending is Ending.INTERRUPTED and not outcome.frames:
+                self.message = "Stopped before the first frame."
+            elif outcome.ending is Ending.INTERRUPTED:
                 self.message = f"Stopped after {outcome.frames} frames."
             elif outcome.partial:
                 self.message = f"Only part of it was read. {outcome.partial}"
@@ -60,8 +63,6 @@ class Playback:
                 self.downloads = Downloads(
                     self._folder, self.review, outcome.report, self.source.rate
                 )
-        except KeyboardInterrupt:
-            self.message = "Stopped before the first frame."
         except Exception as error:
             self.message = without_folders(error)
         finally:

@@ -7,17 +7,22 @@ import threading
 import zlib
 from array import array
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 
-from robustsurg_deploy.runtime.instruments.instrument import Layout
+from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
+from robustsurg_deploy.runtime.instruments.instrument import Detection, Instruments
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.upsampling import FineMask
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame
+from robustsurg_deploy.scope.geometry import Scope
+from robustsurg_deploy.support.arrays import Image, Mask, Size
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Slot, frame_at
+from robustsurg_deploy.video.planes import Planes
 from robustsurg_deploy.video.reading.decoding import PictureConverter
 from robustsurg_deploy.video.writing.encoding import X264, Codec, Encoder
 
@@ -26,8 +31,64 @@ CLEAN_COPY = Codec(options=X264 | {"tune": "zerolatency", "crf": "19", "g": "15"
 LOGIT_STEP = 1 / 24  # logits are kept in a byte, as their distance below the cell's highest
 
 
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """A result as it is kept: its frame as H.264, unpainted, and what the model found."""
+
+    packet: bytes
+    slot: Slot
+    pixel_aspect: Fraction
+    size: Size
+    scope: Scope
+    packed_logits: bytes
+    logits_shape: tuple[int, ...]
+    familiar: bool | None
+    stage_seconds: dict[str, float]
+    detections: tuple[Detection, ...]
+    coarse_instances: Mask
+    instrument_ids: list[int]
+
+    @classmethod
+    def of(cls, result: Result, packet: bytes) -> "Record":
+        below = (result.logits.max(axis=0) - result.logits) / LOGIT_STEP
+        steps = below.round().clip(0, 255).astype(np.uint8)
+        instruments = result.instruments
+        return cls(
+            packet=packet,
+            slot=result.source.slot,
+            pixel_aspect=result.source.pixel_aspect,
+            size=result.source.size,
+            scope=result.scope,
+            packed_logits=zlib.compress(steps.tobytes(), 1),
+            logits_shape=steps.shape,
+            familiar=result.familiar,
+            stage_seconds=result.stage_seconds,
+            detections=instruments.detections,
+            coarse_instances=instruments.instance_map.coarse,
+            instrument_ids=instruments.instance_map.class_ids,
+        )
+
+    def result(self, picture: Image | Planes) -> Result:
+        """`picture` is its packet, decoded."""
+        frame = frame_at(self.slot, picture, self.pixel_aspect)
+        if frame.size != self.size:  # an odd side was padded
+            height, width = self.size
+            frame = frame.with_picture(np.ascontiguousarray(frame.pixels[:height, :width]))
+        steps = np.frombuffer(zlib.decompress(self.packed_logits), np.uint8)
+        logits = steps.reshape(self.logits_shape) * np.float32(-LOGIT_STEP)
+        mask = FineMask(logits, self.scope, self.size)
+        instance_map = InstanceMap(self.coarse_instances, mask, self.instrument_ids)
+        return Result(
+            source=frame,
+            fine_mask=mask,
+            familiar=self.familiar,
+            instrument_source=Instruments(self.detections, instance_map),
+            stage_seconds=self.stage_seconds,
+        )
+
+
 class Review:
-    """A sink for a run. Each record is a frame as H.264, unpainted, and what the model found."""
+    """A sink for a run, which keeps a record of each result."""
 
     destination = None
 
@@ -46,18 +107,8 @@ class Review:
             self._container, self._size = av.open(io.BytesIO(), "w", "h264"), frame.size
             self._encoder = Encoder(self._container, frame, DEFAULT_RATE, CLEAN_COPY)
         (packet,) = self._encoder.encode(frame)
-        below = ((result.logits.max(axis=0) - result.logits) / LOGIT_STEP).round().clip(0, 255)
-        layout = result.instruments[0].layout if result.instruments else None
-        record = {
-            "packet": bytes(packet),
-            "frame": (frame.index, frame.time, frame.duration, frame.pixel_aspect, frame.size),
-            "logits": (zlib.compress(below.astype(np.uint8).tobytes(), 1), below.shape),
-            "found": (result.familiar, result.scope, result.stage_seconds),
-            "instruments": [replace(each, layout=None) for each in result.instruments],  # type: ignore[arg-type]
-            "layout": layout and (layout.owners, layout.class_ids),
-        }
         with self._path.open("ab") as file:
-            pickle.dump(record, file)
+            pickle.dump(Record.of(result, bytes(packet)), file)
             self._ends.append(file.tell())
         self._keys.append(len(self) if packet.is_keyframe else self._keys[-1])
         self._times.append(frame.time)
@@ -75,7 +126,7 @@ class Review:
     def results(self) -> Iterator[Result]:
         return map(_Reader(self).result, range(len(self)))
 
-    def records(self, first: int, last: int) -> Iterator[dict[str, Any]]:
+    def records(self, first: int, last: int) -> Iterator[Record]:
         with self._path.open("rb") as file:
             file.seek(self._ends[first])
             yield from (pickle.load(file) for _ in range(first, last + 1))
@@ -96,25 +147,9 @@ class _Reader:
         key = self._review.key_before(position)
         first = self._position + 1 if key <= self._position <= position else key
         for record in self._review.records(first, position):
-            (picture,) = self._decoder.decode(av.Packet(record["packet"]))
+            (picture,) = self._decoder.decode(av.Packet(record.packet))
             self._last = record, picture
         self._position = position
-        return _restored(self._last[0], PictureConverter(self._decoder, "review")(self._last[1])[0])
-
-
-def _restored(record: dict[str, Any], pixels: Any) -> Result:
-    index, time, duration, aspect, size = record["frame"]
-    frame, (familiar, scope, seconds) = (
-        Frame(index, time, duration, pixels, aspect),
-        record["found"],
-    )
-    if frame.size != size:  # an odd side was padded
-        frame = frame.changed(pixels=np.ascontiguousarray(frame.pixels[: size[0], : size[1]]))
-    packed, shape = record["logits"]
-    logits = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(shape) * np.float32(
-        -LOGIT_STEP
-    )
-    mask = FineMask(logits, scope, size)
-    layout = record["layout"] and Layout(record["layout"][0], mask, record["layout"][1])
-    instruments = [replace(each, layout=layout) for each in record["instruments"]]
-    return Result(mask, familiar, scope.box, logits, frame, seconds, scope.outline, instruments)
+        record, picture = self._last
+        converted, _ = PictureConverter(self._decoder, "review")(picture)
+        return record.result(converted)

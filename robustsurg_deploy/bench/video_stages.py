@@ -12,7 +12,7 @@ from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.stopwatch import Stopwatch
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Source
+from robustsurg_deploy.video.frame import DEFAULT_RATE, RgbFrame, Source
 from robustsurg_deploy.video.writing.writer import VideoWriter
 
 MAX_HELD_BYTES = 300_000_000
@@ -47,11 +47,13 @@ def time_outputs(segmenter: Segmenter, frames: list[Image], count: int) -> dict[
             pixels = frames[index % len(frames)]
             if pixels.shape != result.frame.shape:
                 pixels = result.frame
-            frame = replace(result.source, pixels=pixels, time=float(index / DEFAULT_RATE))
+            frame = RgbFrame(
+                index=index, time=float(index / DEFAULT_RATE), duration=0, pixels=pixels
+            )
             stopwatch = Stopwatch()
             drawn = overlay(replace(result, source=frame))
             stopwatch.end_stage("draw")
-            writer.write(replace(frame, pixels=drawn))
+            writer.write(frame.with_picture(drawn))
             stopwatch.end_stage("encode")
             if index >= 0:
                 times.add(stopwatch.stage_seconds)

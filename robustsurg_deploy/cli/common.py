@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
-from robustsurg_deploy.cli.launch import INTERRUPTED, catch_signals
 from robustsurg_deploy.description.architecture import MAX_INPUT_SIDE
 from robustsurg_deploy.support.arrays import Size
 from robustsurg_deploy.support.console import print_status, show_warnings
 from robustsurg_deploy.support.errors import InputError, RobustSurgError, SettingError, one_line
+from robustsurg_deploy.support.signals import INTERRUPTED_STATUS, interrupt_on_signals
 
 Model = Annotated[str, typer.Option(help="A model file, a checkpoint, or a bundled model's name.")]
 BackendName = Annotated[
@@ -50,7 +50,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**options: Any) -> None:
         try:
-            catch_signals()
+            interrupt_on_signals()
             show_warnings()
             command(**options)
         except (RobustSurgError, OSError) as error:
@@ -58,7 +58,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(2 if isinstance(error, SettingError) else 1) from None
         except KeyboardInterrupt:
             print_status("Interrupted")
-            raise typer.Exit(INTERRUPTED) from None
+            raise typer.Exit(INTERRUPTED_STATUS) from None
 
     return run
 

@@ -11,6 +11,7 @@ from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.jobs import archive
 from robustsurg_deploy.jobs.archive import Batch, Row
 from robustsurg_deploy.jobs.job import Outputs, run_job
+from robustsurg_deploy.jobs.outcome import Ending
 from robustsurg_deploy.jobs.recordings import Contents, list_inputs
 from robustsurg_deploy.outputs.sinks import is_mask_video
 from robustsurg_deploy.runtime.segmenter import Segmenter
@@ -78,6 +79,8 @@ def run_one(source: Source, batch: Batch) -> None:
     stop = Stop()
     with progress_bar(source.name, "frames", source.frame_count) as advance:
         outcome = run_job(segmenter, source, outputs, batch.settings, lambda _: advance(1), stop)
+    if outcome.ending is Ending.INTERRUPTED and not outcome.frames:
+        raise KeyboardInterrupt
     dropped = f", {outcome.dropped} dropped" if source.is_live else ""
     rate = outcome.frames / outcome.seconds
     print_status(f"{outcome.frames} frames{dropped}, {rate:.1f} a second, with {segmenter.backend}")
@@ -88,12 +91,12 @@ def run_one(source: Source, batch: Batch) -> None:
             f"warning: {outcome.unfamiliar} frames are unlike the training data; do not trust those"
         )
     if outcome.paths:
-        print_status(
-            f"Wrote {'partial ' * bool(outcome.partial)}{', '.join(map(str, outcome.paths))}"
-        )
-    if outcome.stopped_by:
-        raise outcome.stopped_by
-    if stop.is_set() and not source.is_live:  # it came while the finished outputs were closed
+        verb = "Wrote partial" if outcome.partial else "Wrote"
+        print_status(f"{verb} {', '.join(map(str, outcome.paths))}")
+    if outcome.error:
+        raise outcome.error
+    # A signal may also come while finished outputs are closed.
+    if outcome.ending is Ending.INTERRUPTED or (stop.is_set() and not source.is_live):
         raise KeyboardInterrupt
 
 

@@ -5,17 +5,17 @@ import numpy as np
 from robustsurg_deploy.description.vocabulary import kind_colour
 from robustsurg_deploy.drawing import captions
 from robustsurg_deploy.drawing.canvas import Canvas
-from robustsurg_deploy.runtime.instruments.instrument import Instrument
+from robustsurg_deploy.runtime.instruments.instrument import Detection
 
 DOT_SHARE = 1 / 45  # of the frame's height
 
 
-def draw_markers(canvas: Canvas, instruments: list[Instrument], names: bool, trails: bool) -> None:
+def draw_markers(canvas: Canvas, instruments: list[Detection], names: bool, trails: bool) -> None:
     if canvas.size[0] < captions.MIN_HEIGHT:
         return
     dot, taken = canvas.size[0] * DOT_SHARE, list[tuple[float, float]]()
     for instrument in (each for each in instruments if each.is_settled):
-        colour, trail = kind_colour(instrument.name), np.array(instrument.trail or [instrument.tip])
+        colour, trail = kind_colour(instrument.name), np.array(instrument.trail)
         if trails:
             canvas.stroke(trail, colour, dot / 4)
         canvas.stroke(trail[-1:], captions.PANEL, 1.4 * dot)

@@ -11,11 +11,11 @@ from robustsurg_deploy.description.vocabulary import kind_colour, plain
 from robustsurg_deploy.drawing import captions
 from robustsurg_deploy.drawing.canvas import Canvas
 from robustsurg_deploy.drawing.markers import draw_markers
-from robustsurg_deploy.runtime.instruments.instrument import Instrument
+from robustsurg_deploy.runtime.instruments.instrument import Detection
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.support.arrays import Array, Image, Mask, Size
 from robustsurg_deploy.support.errors import InputError, SettingError
-from robustsurg_deploy.video.frame import Frame
+from robustsurg_deploy.video.frame import Frame, YuvFrame
 
 UNFAMILIAR = "Unfamiliar footage: do not trust this overlay"
 BLANKED = "Unfamiliar footage: frame blanked"
@@ -63,7 +63,8 @@ def shown_class_ids(description: ModelDescription, wanted: Sequence[str] | None)
 
 class Overlay:
     def __init__(self, description: ModelDescription, style: OverlayStyle | None = None) -> None:
-        self.style = style = style or OverlayStyle()
+        style = style or OverlayStyle()
+        self.style = style
         if style.blank_unfamiliar and not description.familiarity:
             raise InputError(
                 f"{description.name} has no familiarity tests, so it can blank nothing"
@@ -81,16 +82,18 @@ class Overlay:
     def __call__(self, result: Result) -> Image:
         """A new RGB image; the frame is left as it is."""
         frame = np.zeros_like(result.frame) if self._blanks(result) else result.frame
-        self._draw(Canvas(image := frame.copy()), result)
+        image = frame.copy()
+        self._draw(Canvas(image), result)
         return np.hstack([frame, image]) if self.style.side_by_side else image
 
     def video_frame(self, result: Result) -> Frame:
         """The same for an encoder. A frame that came as planes is painted in them."""
-        planes = result.source.planes
-        if planes is None or self.style.side_by_side or self._blanks(result):
-            return result.source.changed(pixels=self(result))
-        self._draw(Canvas(painted := planes.copy()), result)
-        return result.source.changed(pixels=painted)
+        frame = result.source
+        if not isinstance(frame, YuvFrame) or self.style.side_by_side or self._blanks(result):
+            return frame.with_picture(self(result))
+        painted = frame.planes.copy()
+        self._draw(Canvas(painted), result)
+        return frame.with_picture(painted)
 
     def _blanks(self, result: Result) -> bool:
         return result.familiar is False and self.style.blank_unfamiliar
@@ -98,7 +101,8 @@ class Overlay:
     def _draw(self, canvas: Canvas, result: Result) -> None:
         style, notes = self.style, [self.style.caption] if self.style.caption else []
         if not self._blanks(result):
-            shown = [each for each in result.instruments if each.class_id in self.class_ids]
+            detections = result.instruments.detections
+            shown = [each for each in detections if each.class_id in self.class_ids]
             size = result.box.scaled(1 / canvas.reduction).size
             slots, colours = self._painted_slots(result, shown, size)
             edges = _edges(slots) if style.outlines else None
@@ -112,7 +116,7 @@ class Overlay:
         captions.draw_notes(canvas, notes)
 
     def _painted_slots(
-        self, result: Result, instruments: list[Instrument], size: Size
+        self, result: Result, instruments: list[Detection], size: Size
     ) -> tuple[Mask, Array]:
         """Each pixel's slot, and the slots' colours. The last slots are the instruments'."""
         mask, colours = result.mask_inside(size), self._colours.copy()
@@ -126,7 +130,7 @@ class Overlay:
             own_slots = np.zeros(256, np.uint8)
             for slot, each in enumerate(instruments, start=256 - len(instruments)):
                 own_slots[each.number], colours[slot] = slot, kind_colour(each.name)
-            slots = cv2.max(slots, instruments[0].layout.share_out(mask, own_slots))
+            slots = cv2.max(slots, result.instruments.instance_map.over(mask, own_slots))
         return slots, colours
 
 

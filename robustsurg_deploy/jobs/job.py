@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from robustsurg_deploy.analysis.page import Report
 from robustsurg_deploy.backends.registry import BACKENDS
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
+from robustsurg_deploy.jobs.outcome import Ending, Outcome
 from robustsurg_deploy.outputs.destinations import Destination, Share
 from robustsurg_deploy.outputs.report import REPORT_FILES, ReportSink
 from robustsurg_deploy.outputs.sinks import (
@@ -28,9 +28,9 @@ from robustsurg_deploy.support.errors import (
     InputError,
     RobustSurgError,
     SettingError,
-    without_folders,
 )
-from robustsurg_deploy.support.stopping import Stop, stopping_on_signals
+from robustsurg_deploy.support.signals import stopping_on_signals
+from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.frame import Source, Span
 from robustsurg_deploy.video.hardware import Codecs
 from robustsurg_deploy.video.writing.encoding import CodecChoice
@@ -62,25 +62,6 @@ class LostFramesError(RobustSurgError):
     """The source was read to its end, but frames in it are damaged beyond use."""
 
 
-@dataclass
-class Outcome:
-    frames: int = 0
-    unfamiliar: int = 0
-    dropped: int = 0
-    seconds: float = 0
-    first_frame_at: float = 0  # time.time()
-    codecs: str = ""
-    paths: list[Path] = field(default_factory=list)
-    stopped_by: BaseException | None = None  # if set, the outputs are partial
-    report: Report | None = None
-
-    @property
-    def partial(self) -> str | None:
-        if isinstance(self.stopped_by, KeyboardInterrupt):
-            return "interrupted"
-        return without_folders(self.stopped_by) if self.stopped_by else None
-
-
 def run_job(
     segmenter: Segmenter,
     source: Source,
@@ -101,9 +82,11 @@ def run_job(
     results = segmenter.stream(source, smooth=settings.smooth, stop=stop)
     with stopping_on_signals(stop):
         with contextlib.closing(results):
-            if (first := next(results, None)) is None:
-                nothing = InputError(f"{source.name}: no frames in the part asked for")
-                raise KeyboardInterrupt if stop.is_set() else nothing
+            first = next(results, None)
+            if first is None and stop.is_set():
+                return Outcome(Ending.INTERRUPTED)
+            if first is None:
+                raise InputError(f"{source.name}: no frames in the part asked for")
             outcome.first_frame_at = time.time()
             for destination in _destinations(sinks):
                 destination.begin()
@@ -113,21 +96,28 @@ def run_job(
                     for worker in workers:
                         worker.put(result)
                     outcome.frames += 1
-                    outcome.unfamiliar += result.familiar is False
+                    if result.familiar is False:
+                        outcome.unfamiliar += 1
                     on_result(result)
-                if stop.is_set():
-                    raise KeyboardInterrupt
-                if lost := source.omissions.lost:
-                    raise LostFramesError(f"{source.name}: {lost} frames are lost to damage")
-            except KeyboardInterrupt as interrupt:  # which is how a live recording ends
-                outcome.stopped_by = None if source.is_live else interrupt
+            except KeyboardInterrupt:
+                stop.set()
             except Exception as error:
-                outcome.stopped_by = error
+                outcome.fail(error)
+            _settle_ending(outcome, source, stop)
         _close(sinks, workers, outcome)
     outcome.report = next((sink.report for sink in sinks if isinstance(sink, ReportSink)), None)
     outcome.codecs = str(codecs)
     outcome.dropped, outcome.seconds = source.dropped, time.perf_counter() - started
     return outcome
+
+
+def _settle_ending(outcome: Outcome, source: Source, stop: Stop) -> None:
+    lost = source.omissions.lost
+    if stop.is_set():
+        if not source.is_live:  # a live recording has no other way to end
+            outcome.interrupt()
+    elif lost:
+        outcome.fail(LostFramesError(f"{source.name}: {lost} frames are lost to damage"))
 
 
 def _open_sinks(
@@ -138,11 +128,10 @@ def _open_sinks(
     for path in paths:
         if path.exists() and source.path and _holds(path, source.path):
             raise InputError(f"{path}: is the input; choose another output")
-    for file in (
-        outputs.overlay,
-        outputs.lines,
-        outputs.masks if outputs.masks and is_mask_video(outputs.masks) else None,
-    ):
+    files = [outputs.overlay, outputs.lines]
+    if outputs.masks and is_mask_video(outputs.masks):
+        files.append(outputs.masks)
+    for file in files:
         if file and sum(path.resolve() == file.resolve() for path in paths) > 1:
             raise InputError(f"{file}: is given for two outputs")
     description, overwrite = segmenter.description, outputs.overwrite
@@ -180,8 +169,10 @@ def _close(sinks: list[Sink], workers: list[Worker[Result]], outcome: Outcome) -
     def attempt(step: Callable[[], None]) -> None:
         try:
             step()
-        except (Exception, KeyboardInterrupt) as error:
-            outcome.stopped_by = outcome.stopped_by or error
+        except KeyboardInterrupt:
+            outcome.interrupt()
+        except Exception as error:
+            outcome.fail(error)
 
     for worker in workers:
         attempt(worker.finish)

@@ -1,33 +1,27 @@
 """What the segmenter gives for one frame."""
 
-# mypy takes a lazy field for one with a default.
-# mypy: disable-error-code="misc"
-
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from robustsurg_deploy.runtime.instruments.instrument import Instrument
+from robustsurg_deploy.runtime.instruments.instrument import Instruments
+from robustsurg_deploy.runtime.instruments.listing import InstrumentSearch
 from robustsurg_deploy.runtime.upsampling import FineMask, place_in_frame
 from robustsurg_deploy.scope.geometry import Box, Scope
 from robustsurg_deploy.support.arrays import Array, Image, Mask, Size
-from robustsurg_deploy.support.lazy import Lazy, as_given
 from robustsurg_deploy.video.frame import Frame
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Result:
-    mask: Lazy[Mask] = Lazy()  # HxW uint8 class ids
-    familiar: bool | None  # False if unlike the training data; None if the model cannot tell
-    box: Box  # the scope's picture; the mask is 0 outside it
-    logits: Array  # Kxhxw, covering the box
     source: Frame
-    stage_seconds: dict[str, float] = field(default_factory=dict)
-    outline: Array | None = None  # of the picture, if not the box
-    instruments: Lazy[list[Instrument]] = Lazy(list)
+    fine_mask: FineMask
+    familiar: bool | None  # False if unlike the training data; None if the model cannot tell
+    instrument_source: Instruments | InstrumentSearch  # a search runs only if they are read
     model_input: Image | None = None  # what the network saw
+    stage_seconds: dict[str, float] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Result(familiar={self.familiar}, box={self.box}, seconds={self.seconds})"
@@ -52,14 +46,32 @@ class Result:
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.box, self.outline)
+        return self.fine_mask.scope
+
+    @property
+    def box(self) -> Box:
+        """The scope's picture. The mask is 0 outside it."""
+        return self.scope.box
+
+    @property
+    def logits(self) -> Array:
+        """Kxhxw, covering the box."""
+        return self.fine_mask.logits
+
+    @property
+    def mask(self) -> Mask:
+        """HxW uint8 class ids."""
+        return self.fine_mask.whole()
 
     def mask_inside(self, size: Size) -> Mask:
         """The mask of the box alone at any size, without making the whole one for it."""
-        if isinstance(given := as_given(self, "mask"), FineMask):
-            return given.inside(size)
-        inside = self.box.crop(self.mask)
-        return cv2.resize(inside, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        return self.fine_mask.inside(size)
+
+    @cached_property
+    def instruments(self) -> Instruments:
+        if isinstance(self.instrument_source, InstrumentSearch):
+            return self.instrument_source.run(self.fine_mask)
+        return self.instrument_source
 
     @cached_property
     def coarse_confidence(self) -> Array:

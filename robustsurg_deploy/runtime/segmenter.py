@@ -1,17 +1,16 @@
 """The public way to segment a frame or a video."""
 
-import functools
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from pathlib import Path
 
 import cv2
 
 from robustsurg_deploy.backends.registry import load_backend, locate
-from robustsurg_deploy.runtime.instruments.listing import instruments_in
+from robustsurg_deploy.runtime.instruments.listing import InstrumentSearch
 from robustsurg_deploy.runtime.model import Model
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.session import Session
-from robustsurg_deploy.runtime.upsampling import FineMask
+from robustsurg_deploy.runtime.upsampling import FineMask, mask_of_frame
 from robustsurg_deploy.scope.finding import find_scope
 from robustsurg_deploy.scope.geometry import Box, Scope
 from robustsurg_deploy.support.arrays import Image
@@ -19,7 +18,7 @@ from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.files import as_rgb
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.support.stopwatch import Stopwatch
-from robustsurg_deploy.video.frame import Frame, Source, Span
+from robustsurg_deploy.video.frame import RgbFrame, Source, Span
 from robustsurg_deploy.video.reading.arrays import ArraySource, SpannedSource
 from robustsurg_deploy.video.reading.live import LiveSource, at_own_pace
 from robustsurg_deploy.weights import DEFAULT_MODEL
@@ -53,36 +52,25 @@ class Segmenter:
         """Segment one HxWx3 uint8 RGB frame of any size."""
         rgb = as_rgb(rgb)
         scope = find_scope(rgb) if self.framing else Scope(Box.whole(rgb))
-        frame = Frame(0, 0.0, 0.0, rgb)
+        frame = RgbFrame(index=0, time=0.0, duration=0.0, pixels=rgb)
         prediction = self._model.predict(frame, scope, whole_frame=True)
-        stopwatch, outputs = Stopwatch(), prediction.outputs
+        stopwatch = Stopwatch()
+        outputs = prediction.outputs
         logits = outputs.logits[0]
-        fine = FineMask(
-            logits, scope, frame.size, None if outputs.mask is None else outputs.mask[0]
-        )
-        found = functools.partial(instruments_in, self._model.finder, outputs, fine)
-        mask = fine()
+        mask = mask_of_frame(logits, scope, frame.size) if outputs.mask is None else outputs.mask[0]
         stopwatch.end_stage("mask")
-        stages = prediction.stage_seconds | stopwatch.stage_seconds
         return Result(
-            mask,
-            prediction.familiar,
-            scope.box,
-            logits,
-            frame,
-            stages,
-            scope.outline,
-            found,
-            prediction.model_input,
+            source=frame,
+            fine_mask=FineMask(logits, scope, frame.size, given=mask),
+            familiar=prediction.familiar,
+            instrument_source=InstrumentSearch(self._model.finder, outputs),
+            model_input=prediction.model_input,
+            stage_seconds=prediction.stage_seconds | stopwatch.stage_seconds,
         )
 
     def session(self, smooth: bool = True) -> Session:
         """One for each video. Called with each frame, it steadies masks and keeps tracks."""
         return Session(self._model, self.framing, smooth)
-
-    def tracker(self, smooth: bool = True) -> Callable[[Frame], Result]:
-        """A session's `take`."""
-        return self.session(smooth).take
 
     def stream(
         self,
@@ -101,12 +89,15 @@ class Segmenter:
         leaves gaps in `index`. Setting `stop`, from any thread, ends the stream.
         """
         opened = self._open(source, Span(start, end, fps))
-        opened = at_own_pace(opened) if live and not opened.is_live else opened
+        if live and not opened.is_live:
+            opened = at_own_pace(opened)
+        stop = stop or Stop()
         frames = opened.frames(stop) if isinstance(opened, LiveSource) else opened.frames()
+        session = self.session(smooth)
         # A queue in front of a live source would only add lag, and arrays may be a live source.
         if self.cores.overlap and not (opened.is_live or isinstance(opened, ArraySource)):
-            return self.session(smooth).take_ahead(frames, stop or Stop())
-        return self.session(smooth).take_all(frames, stop or Stop())
+            return session.take_ahead(frames, stop)
+        return session.take_all(frames, stop)
 
     def _open(self, source: str | Path | int | Source | Iterable[Image], span: Span) -> Source:
         if isinstance(source, str | Path | int):

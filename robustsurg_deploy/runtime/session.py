@@ -19,7 +19,7 @@ from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.files import as_rgb
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.support.stopwatch import Stopwatch
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, RgbFrame
 
 Frames = Generator[Frame, None, None]
 PERIOD = float(1 / DEFAULT_RATE)
@@ -39,7 +39,8 @@ class Session:
         if time is not None and not math.isfinite(time):
             raise InputError(f"a frame's time must be a number of seconds, not {time}")
         time = self._time + PERIOD if time is None else float(time)
-        return self.take(Frame(self._index + 1, time, PERIOD, as_rgb(rgb)))
+        frame = RgbFrame(index=self._index + 1, time=time, duration=PERIOD, pixels=as_rgb(rgb))
+        return self.take(frame)
 
     def take(self, frame: Frame) -> Result:
         """The same for a frame that a source has already numbered and timed."""
@@ -56,7 +57,7 @@ class Session:
     def take_ahead(self, frames: Frames, stop: Stop) -> Generator[Result, None, None]:
         """The same results, sooner: decoding and the network work on later frames meanwhile."""
 
-        def begun() -> Generator[Future[Prediction], None, None]:
+        def submitted() -> Generator[Future[Prediction], None, None]:
             with contextlib.closing(frames):
                 for frame in frames:
                     scope = self._find_scope(frame)
@@ -64,7 +65,7 @@ class Session:
 
         with (
             ThreadPoolExecutor(OVERLAPPING_CALLS, "infer") as pool,
-            contextlib.closing(prefetched(begun(), stop)) as predictions,
+            contextlib.closing(prefetched(submitted(), stop)) as predictions,
         ):
             for prediction in predictions:
                 if stop.is_set():
@@ -90,15 +91,11 @@ class Session:
         mask = FineMask(logits, scope, frame.size)
         instruments = self._instruments(prediction.outputs, mask, frame)
         stopwatch.end_stage("instruments")
-        stages = prediction.stage_seconds | stopwatch.stage_seconds
         return Result(
-            mask,
-            prediction.familiar,
-            scope.box,
-            logits,
-            frame,
-            stages,
-            scope.outline,
-            instruments,
-            prediction.model_input,
+            source=frame,
+            fine_mask=mask,
+            familiar=prediction.familiar,
+            instrument_source=instruments,
+            model_input=prediction.model_input,
+            stage_seconds=prediction.stage_seconds | stopwatch.stage_seconds,
         )

@@ -70,20 +70,34 @@ def place_in_frame(picture: Array, box: Box, size: Size, fill: float = 0) -> Arr
     return cv2.copyMakeBorder(picture, *margins, cv2.BORDER_CONSTANT, value=(fill,))
 
 
+def mask_of_frame(logits: Array, scope: Scope, size: Size) -> Mask:
+    """For logits that cover the scope's box. It is 0 outside the scope's picture."""
+    inside = scope.cleared(upsample_argmax(logits, scope.box.size))
+    return place_in_frame(inside, scope.box, size)
+
+
 class FineMask:
-    """Makes the frame's mask when it is called, once."""
+    """A frame's mask, which is made from the logits only at the sizes that someone asks for."""
 
-    def __init__(self, logits: Array, scope: Scope, size: Size, made: Mask | None = None) -> None:
-        self.logits, self.scope, self.size, self._made = logits, scope, size, made
+    def __init__(self, logits: Array, scope: Scope, size: Size, given: Mask | None = None) -> None:
+        """`given` is the whole frame's mask, if that is made already."""
+        self.logits = logits
+        self.scope = scope
+        self.size = size
+        self._given = given
+        self._whole = given
 
-    def __call__(self) -> Mask:
-        if self._made is None:
-            inside = self.inside(self.scope.box.size)
-            self._made = place_in_frame(inside, self.scope.box, self.size)
-        return self._made
+    def whole(self) -> Mask:
+        if self._whole is None:
+            self._whole = mask_of_frame(self.logits, self.scope, self.size)
+        return self._whole
 
     def inside(self, size: Size) -> Mask:
         """The mask of the scope's box alone, at any size."""
-        if self._made is not None and size == self.scope.box.size:
-            return self.scope.box.crop(self._made)
+        box = self.scope.box
+        if self._whole is not None and size == box.size:
+            return box.crop(self._whole)
+        if self._given is not None:
+            inside = box.crop(self._given)
+            return cv2.resize(inside, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return self.scope.cleared(upsample_argmax(self.logits, size))

@@ -11,11 +11,6 @@ AREA_SLACK = 0.02  # of the outline's area
 SAME_SHARE = 0.002  # of the probes; if fewer have changed sides, the scope is not looked for again
 
 
-def find_picture(frame: Image) -> Box:
-    """The bounding box of the scope's picture, or the whole frame if it shows none."""
-    return find_scope(frame).box
-
-
 class SteadyFraming:
     """Follows the picture through a video: grows at once, shrinks only after `patience` frames.
 

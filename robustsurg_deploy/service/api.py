@@ -116,9 +116,10 @@ class Service:
         answer["masks"] = {
             classes[index]: runs for index, runs in to_run_lengths(result.mask).items()
         }
-        owned = to_run_lengths(instruments[0].layout.numbers) if instruments else {}
-        for entry, instrument in zip(answer["instruments"], instruments, strict=True):
-            entry["mask"] = owned.get(instrument.number)
+        if instruments:
+            by_number = to_run_lengths(instruments.instance_map.whole)
+            for entry, detection in zip(answer["instruments"], instruments.detections, strict=True):
+                entry["mask"] = by_number.get(detection.number)
         return answer
 
     async def segment(self, request: Request) -> Response:

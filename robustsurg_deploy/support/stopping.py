@@ -1,16 +1,12 @@
-"""One signal that ends a run, and the waits that honour it."""
+"""One flag that ends a run, and the waits that honour it."""
 
 import contextlib
 import queue
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 Item = TypeVar("Item")
 POLL_S = 0.05
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class StoppedError(Exception):
@@ -45,27 +41,3 @@ class Stop:
             with contextlib.suppress(queue.Empty):
                 return waiting.get(timeout=POLL_S)
         raise StoppedError
-
-
-@contextlib.contextmanager
-def stopping_on_signals(stop: Stop) -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM sets `stop`, where an exception could strike inside a lock.
-
-    A second one acts as it did before. Signals that the program does not handle are left alone.
-    """
-    is_main = threading.current_thread() is threading.main_thread()
-    earlier = {number: signal.getsignal(number) for number in SIGNALS if is_main}
-    handlers = {number: handler for number, handler in earlier.items() if callable(handler)}
-
-    def on_signal(number: int, frame: Any) -> None:
-        if stop.is_set():
-            handlers[signal.Signals(number)](number, frame)
-        stop.set()
-
-    try:
-        for number in handlers:
-            signal.signal(number, on_signal)
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

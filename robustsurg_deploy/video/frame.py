@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from robustsurg_deploy.support.arrays import Image, Size
 from robustsurg_deploy.support.errors import RobustSurgError, SettingError
-from robustsurg_deploy.support.lazy import Lazy, as_given
 from robustsurg_deploy.video.planes import Planes
 
 DEFAULT_RATE = Fraction(25)
@@ -30,35 +30,77 @@ class Slot(NamedTuple):
     duration: float
 
 
-@dataclass(frozen=True)
-class Frame:
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BaseFrame:
+    """All of a frame but its picture, which is upright."""
+
     index: int  # in the source, counting frames that were skipped, dropped or lost
     time: float  # seconds since the source's first frame
     duration: float
-    pixels: Lazy[Image] = Lazy()  # upright RGB, or the Planes to make it from
     pixel_aspect: Fraction = Fraction(1)  # a pixel's width over its height
     arrived: float | None = None  # time.perf_counter() when a live frame came in
 
     @property
-    def planes(self) -> Planes | None:
-        return given if isinstance(given := as_given(self, "pixels"), Planes) else None
+    def slot(self) -> Slot:
+        return Slot(self.index, self.time, self.duration)
+
+    def with_picture(self, picture: Image | Planes) -> "Frame":
+        return frame_at(self.slot, picture, self.pixel_aspect, self.arrived)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RgbFrame(BaseFrame):
+    pixels: Image
+    reduction: ClassVar[int] = 1
 
     @property
     def size(self) -> Size:
-        return (self.planes.y if self.planes else self.pixels).shape[:2]
+        return self.pixels.shape[:2]
 
     @property
     def preview(self) -> Image:
         """The RGB picture that is cheap to have. It is `reduction` times smaller than the frame."""
-        return self.planes.half_size if self.planes else self.pixels
+        return self.pixels
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class YuvFrame(BaseFrame):
+    """Its full-size RGB pixels are made only if someone reads them."""
+
+    planes: Planes
+    reduction: ClassVar[int] = 2
+
+    @cached_property
+    def pixels(self) -> Image:
+        return self.planes.to_rgb()
 
     @property
-    def reduction(self) -> int:
-        return 2 if self.planes else 1
+    def size(self) -> Size:
+        return self.planes.y.shape[:2]
 
-    def changed(self, **changes: Any) -> "Frame":
-        """Like dataclasses.replace, but planes stay planes."""
-        return replace(self, **{"pixels": as_given(self, "pixels")} | changes)
+    @property
+    def preview(self) -> Image:
+        return self.planes.half_size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled as an RGB frame, since a decoder's picture cannot be."""
+        return frame_at, (self.slot, self.pixels, self.pixel_aspect, self.arrived)
+
+
+Frame = RgbFrame | YuvFrame
+
+
+def frame_at(
+    slot: Slot,
+    picture: Image | Planes,
+    pixel_aspect: Fraction = Fraction(1),
+    arrived: float | None = None,
+) -> Frame:
+    """A frame of whichever kind the picture is."""
+    shared: dict[str, Any] = slot._asdict() | {"pixel_aspect": pixel_aspect, "arrived": arrived}
+    if isinstance(picture, Planes):
+        return YuvFrame(planes=picture, **shared)
+    return RgbFrame(pixels=picture, **shared)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from robustsurg_deploy.video.frame import (
     Span,
     count_in_span,
     evenly_timed,
+    frame_at,
 )
 
 LABEL = "Synthetic phantom"
@@ -152,7 +153,7 @@ class PhantomSource:
     def frames(self) -> Generator[Frame, None, None]:
         phantom, indices = Phantom(), range(round(self._seconds * self.rate))
         for slot, _ in self._span.of(evenly_timed(indices, self.rate)):
-            yield Frame(*slot, phantom.draw(slot.time)[0])
+            yield frame_at(slot, phantom.draw(slot.time)[0])
 
 
 def write_phantom_dataset(root: Path, videos: int = 4, frames: int = 8, size: Size = SIZE) -> None:

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import cv2
 import numpy as np
@@ -29,7 +28,7 @@ def _matrices(colour_space: int, colour_range: int) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Planes:
-    """8-bit 4:2:0 with even sides. Calling it gives full-size RGB."""
+    """8-bit 4:2:0 with even sides."""
 
     y: Array
     u: Array
@@ -43,8 +42,9 @@ class Planes:
         cls, rgb: Image, colour_space: int = BT601, colour_range: int = LIMITED_RANGE
     ) -> "Planes":
         """An odd side grows by one pixel."""
-        if any(odd := [side % 2 for side in rgb.shape[:2]]):
-            rgb = cv2.copyMakeBorder(rgb, 0, odd[0], 0, odd[1], cv2.BORDER_REPLICATE)
+        odd_rows, odd_columns = (side % 2 for side in rgb.shape[:2])
+        if odd_rows or odd_columns:
+            rgb = cv2.copyMakeBorder(rgb, 0, odd_rows, 0, odd_columns, cv2.BORDER_REPLICATE)
         height, width = rgb.shape[:2]
         if (colour_space, colour_range) != (BT601, LIMITED_RANGE):  # the one that OpenCV knows
             y, *colour = cv2.split(cv2.transform(rgb, _matrices(colour_space, colour_range)[0]))
@@ -53,13 +53,10 @@ class Planes:
         packed = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
         return cls(packed[:height], *packed[height:].reshape(2, height // 2, width // 2))
 
-    def __call__(self) -> Image:
+    def to_rgb(self) -> Image:
         if self.convert:
             return self.convert()
         return self._rgb(self.y, *(each.repeat(2, 0).repeat(2, 1) for each in (self.u, self.v)))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return np.asarray, (self(),)  # a decoder's picture cannot be pickled
 
     @functools.cached_property
     def half_size(self) -> Image:

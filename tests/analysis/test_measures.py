@@ -12,6 +12,7 @@ import pytest
 
 from robustsurg_deploy.analysis.activity import Activity
 from robustsurg_deploy.analysis.motion import measure_path
+from robustsurg_deploy.runtime.instruments.instrument import Instruments
 from robustsurg_deploy.video.phantom import CLASSES, Phantom
 from tests.helpers.clips import write_clip
 from tests.helpers.oracle import Oracle
@@ -71,12 +72,12 @@ def test_an_instrument_that_lies_still_under_a_moving_camera_is_idle():
     assert measures["instruments"]["hook"]["idle_share"] > 0.6
 
 
-def test_a_stay_goes_by_the_name_that_it_bore_longest():
+def test_an_appearance_goes_by_the_name_that_it_bore_longest():
     def renamed(result):
         name = "clipper" if result.index < 7 else "scissors"
-        return replace(
-            result, instruments=[replace(each, name=name) for each in result.instruments]
-        )
+        detections = [replace(each, name=name) for each in result.instruments.detections]
+        instruments = Instruments(detections, result.instruments.instance_map)
+        return replace(result, instrument_source=instruments)
 
     activity, _ = activity_of([Phantom(size=(135, 240)).draw(0)] * 10, 5, renamed)
     assert list(activity.summary()["instruments"]) == ["clipper"]

@@ -5,12 +5,12 @@ import pytest
 
 from robustsurg_deploy.description.vocabulary import kind_colour
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
-from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.scope.geometry import Box
-from robustsurg_deploy.video.frame import Frame
+from robustsurg_deploy.video.frame import YuvFrame
 from robustsurg_deploy.video.phantom import Phantom
 from robustsurg_deploy.video.planes import BT601, BT709, FULL_RANGE, LIMITED_RANGE, Planes
 from tests.helpers.oracle import Oracle
+from tests.helpers.results import result_with
 
 LIVER, LIGAMENT = 2, 12
 BARE = OverlayStyle(legend=False, outlines=False, opacity=0.5)
@@ -22,8 +22,8 @@ def result():
     mask = np.repeat(np.uint8([[LIVER, LIGAMENT]]), 160, axis=1).repeat(240, axis=0)
     logits = np.zeros((13, 24, 32), np.float32)
     logits[LIVER, :16, :16] = logits[LIGAMENT, :16, 16:] = 9
-    frame = Frame(0, 0, 0, np.full((240, 320, 3), 100, np.uint8))
-    return Result(mask, True, Box(0, 0, 240, 320), logits, frame)
+    pixels = np.full((240, 320, 3), 100, np.uint8)
+    return result_with(pixels, mask, logits, Box(0, 0, 240, 320))
 
 
 def draw(segmenter, result, **changes):
@@ -82,11 +82,11 @@ def test_painting_in_the_planes_looks_the_same_and_makes_no_rgb(segmenter, codin
     image = Phantom(size=(720, 1280)).draw(0)[0]
     planes = replace(Planes.of(image, *coding), convert=lambda: pytest.fail("made RGB"))
     result, overlay = (
-        segmenter.session().take(Frame(0, 0, 0, planes)),
+        segmenter.session().take(YuvFrame(index=0, time=0, duration=0, planes=planes)),
         Overlay(segmenter.description),
     )
     painted = overlay.video_frame(result).pixels.astype(int)
-    expected = overlay(replace(result, source=Frame(0, 0, 0, image)))
+    expected = overlay(replace(result, source=result.source.with_picture(image)))
     assert (
         np.abs(painted - expected).mean() < 3 and np.abs(image.astype(int) - expected).mean() > 10
     )

@@ -11,7 +11,7 @@ from robustsurg_deploy.description.vocabulary import role_by_name
 from robustsurg_deploy.runtime.model import Model
 from robustsurg_deploy.runtime.session import Session
 from robustsurg_deploy.scope.finding import find_scope
-from robustsurg_deploy.video.frame import Frame
+from robustsurg_deploy.video.frame import RgbFrame
 from robustsurg_deploy.video.phantom import CLASSES
 
 
@@ -34,4 +34,6 @@ class Oracle:
 
     def __call__(self, image, mask, time=0, period=0.04):
         self._mask, self._count = find_scope(image).box.crop(mask), self._count + 1
-        return self._session.take(Frame(self._count - 1, time, period, image))
+        return self._session.take(
+            RgbFrame(index=self._count - 1, time=time, duration=period, pixels=image)
+        )

@@ -9,19 +9,18 @@ import pytest
 
 from robustsurg_deploy.analysis.areas import shares_and_confidence
 from robustsurg_deploy.analysis.timeline import MAX_COLUMNS, MAX_KEY_FRAMES, Timeline
-from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.support.files import as_cell
-from robustsurg_deploy.video.frame import Frame
 from robustsurg_deploy.video.phantom import Phantom
 from tests.helpers.clips import write_clip
+from tests.helpers.results import result_with
 
 
 def test_shares_are_of_the_picture_not_of_its_black_corners():
     mask = np.uint8([[0, 0, 0, 0, 0, 1, 1, 1]] * 2)
     pixels = np.full((2, 8, 3), 200, np.uint8)
     pixels[:, :4] = 0
-    result = Result(mask, True, Box(0, 2, 2, 8), np.zeros((2, 1, 3)), Frame(0, 0, 0, pixels))
+    result = result_with(pixels, mask, np.zeros((2, 1, 3)), Box(0, 2, 2, 8))
     shares, confidence = shares_and_confidence(result)
     assert (shares.tolist(), confidence) == ([0.25, 0.75], 0.5)
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from robustsurg_deploy.runtime.smoothing import Smoother
-from robustsurg_deploy.scope.following import SteadyFraming, find_picture
+from robustsurg_deploy.scope.finding import find_scope
+from robustsurg_deploy.scope.following import SteadyFraming
 from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.video.phantom import Phantom
 
@@ -20,11 +21,11 @@ def framed(top, left, bottom, right, black=0):
 def test_the_picture_is_found_despite_a_caption_in_the_border(black):
     frame = framed(43, 151, 440, 702, black)
     cv2.putText(frame, "12:31", (10, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1)
-    assert find_picture(frame) == (43, 151, 440, 702)
+    assert find_scope(frame).box == (43, 151, 440, 702)
 
 
 def test_a_dark_frame_is_taken_whole():
-    assert find_picture(framed(200, 400, 240, 440)) == Box(0, 0, 480, 854)
+    assert find_scope(framed(200, 400, 240, 440)).box == Box(0, 0, 480, 854)
 
 
 def test_framing_ignores_jitter_and_dark_spells_but_follows_a_real_change():

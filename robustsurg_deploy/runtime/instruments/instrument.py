@@ -1,66 +1,79 @@
-"""One instrument in one frame."""
+"""The instruments in one frame."""
 
-from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from collections.abc import Iterable
+from dataclasses import InitVar, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from robustsurg_deploy.runtime.upsampling import FineMask, enlarged, place_in_frame, upsample_argmax
+from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
 from robustsurg_deploy.scope.geometry import Box
-from robustsurg_deploy.support.arrays import Array, Mask, Size
+from robustsurg_deploy.support.arrays import Array
 
 Point = tuple[float, float]  # x, y
-NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-class Layout:
-    """Shares a mask's instrument pixels out among a frame's instruments, when asked."""
+@dataclass(frozen=True, kw_only=True)
+class Detection:
+    """All that is known of an instrument but its pixels. Drawing and reports read these."""
 
-    def __init__(self, owners: Mask, mask: FineMask, class_ids: list[int]) -> None:
-        """`owners` is a coarse grid over the box: each instrument's number from 1, or 0."""
-        self.owners, self.mask, self.class_ids = owners, mask, class_ids
+    number: int  # in the instance map
+    name: str
+    confidence: float
+    class_id: int  # the commonest one in its mask
+    trail: tuple[Point, ...]  # its latest tips, oldest first
+    track: int | None = None
+    is_settled: bool = True  # False while it may be a passing speck
 
-    def share_out(self, inside: Mask, values: Mask | None = None) -> Mask:
-        """For a mask of the box at any size: the number of each pixel's instrument, or 0.
-
-        `values` is a table of what to give in place of each number.
-        """
-        size: Size = inside.shape[:2]
-        grown = cv2.dilate(self.owners, NEIGHBOURS)
-        spread = np.where(self.owners > 0, self.owners, grown)
-        if (grown != spread).any():  # two touch, and their border should not show the grid
-            planes = spread == np.arange(grown.max() + 1)[:, None, None]
-            spread = upsample_argmax(planes.astype(np.float32), size)
-        fine = enlarged(spread if values is None else cv2.LUT(spread, values), size)
-        return fine * reduce(np.logical_or, (inside == each for each in self.class_ids))
-
-    @cached_property
-    def numbers(self) -> Mask:
-        """`share_out` for the whole frame."""
-        box = self.mask.scope.box
-        return place_in_frame(self.share_out(box.crop(self.mask())), box, self.mask.size)
+    @property
+    def tip(self) -> Point:
+        return self.trail[-1]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Instrument:
     name: str
     confidence: float  # that it is an instrument, from 0.5 to 1
     tip: Point  # in the frame's pixels, on the working end
     track: int | None  # the same from frame to frame of a session; None without one
-    class_id: int = field(repr=False)  # the commonest one in its mask
-    number: int = field(repr=False)  # in the layout
-    layout: Layout = field(repr=False, compare=False)
-    trail: tuple[Point, ...] = field(default=(), repr=False)  # its latest tips, oldest first
-    is_settled: bool = field(default=True, repr=False)  # False while it may be a passing speck
+    instance_map: InitVar[InstanceMap]
+    number: InitVar[int]
+    if TYPE_CHECKING:  # they are not fields, so that `asdict` gives the public ones alone
+        _instance_map: InstanceMap = field(init=False)
+        _number: int = field(init=False)
+
+    def __post_init__(self, instance_map: InstanceMap, number: int) -> None:
+        object.__setattr__(self, "_instance_map", instance_map)
+        object.__setattr__(self, "_number", number)
 
     @cached_property
     def mask(self) -> Array:
         """HxW bool."""
-        return self.layout.numbers == self.number
+        return self._instance_map.whole == self._number
 
     @cached_property
     def box(self) -> Box:
         """The bounds of its mask."""
         left, top, width, height = cv2.boundingRect(self.mask.view(np.uint8))
         return Box(top, left, top + height, left + width)
+
+
+class Instruments(list[Instrument]):
+    """A list that also owns the instance map, from which their masks are cut."""
+
+    def __init__(self, detections: Iterable[Detection], instance_map: InstanceMap) -> None:
+        self.detections = tuple(detections)
+        self.instance_map = instance_map
+        super().__init__(
+            Instrument(
+                name=each.name,
+                confidence=each.confidence,
+                tip=each.tip,
+                track=each.track,
+                instance_map=instance_map,
+                number=each.number,
+            )
+            for each in self.detections
+        )

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Generator, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,10 @@ from robustsurg_deploy.video.frame import (
     DEFAULT_RATE,
     Frame,
     Omissions,
-    Slot,
     Source,
     Span,
     evenly_timed,
+    frame_at,
 )
 
 
@@ -32,7 +33,7 @@ class ArraySource:
     def frames(self) -> Generator[Frame, None, None]:
         copies = (as_rgb(array).copy() for array in self._arrays)
         for slot, pixels in self._span.of(evenly_timed(copies, self.rate)):
-            yield Frame(*slot, pixels)
+            yield frame_at(slot, pixels)
 
 
 class SpannedSource:
@@ -46,6 +47,6 @@ class SpannedSource:
 
     def frames(self) -> Generator[Frame, None, None]:
         with contextlib.closing(self._source.frames()) as frames:
-            timed = ((Slot(each.index, each.time, each.duration), each) for each in frames)
+            timed = ((each.slot, each) for each in frames)
             for slot, frame in self._span.of(timed):
-                yield frame.changed(duration=slot.duration)
+                yield replace(frame, duration=slot.duration)

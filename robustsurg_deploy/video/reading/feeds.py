@@ -12,7 +12,7 @@ import av
 from robustsurg_deploy.support.errors import InputError, SettingError
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.addresses import Address, cause_of
-from robustsurg_deploy.video.frame import DEFAULT_RATE, CutOffError, Frame
+from robustsurg_deploy.video.frame import DEFAULT_RATE, CutOffError, Frame, Slot, frame_at
 from robustsurg_deploy.video.pyav import Packet
 from robustsurg_deploy.video.reading import decoding
 
@@ -58,7 +58,7 @@ def reconnecting_feed(
                     if is_new or not 0 < stamp - shift - last_time < MAX_CLOCK_SKEW_S:
                         shift = stamp - max(elapsed, last_time + period)
                     last_time, lost_at, is_new = stamp - shift, None, False
-                    yield Frame(index, last_time, period, *convert(picture), arrived)
+                    yield frame_at(Slot(index, last_time, period), *convert(picture), arrived)
                     index += 1
         except (av.FFmpegError, OSError) as error:
             cause = cause_of(error)

@@ -18,6 +18,7 @@ from robustsurg_deploy.video.frame import (
     Slot,
     Span,
     count_in_span,
+    frame_at,
 )
 from robustsurg_deploy.video.pyav import open_input
 from robustsurg_deploy.video.reading import decoding
@@ -98,7 +99,7 @@ class FileSource:
             pictures, convert = decoded
             for slot, picture in self.span.of(pictures):
                 taken += 1
-                yield Frame(*slot, *convert(picture))
+                yield frame_at(slot, *convert(picture))
         if not taken:
             raise InputError(f"{self.name}: no frames from {start:g} s to the end asked")
 
@@ -106,7 +107,7 @@ class FileSource:
         """Key frames at least `spacing` seconds apart. Nothing else is decoded."""
         with self._decoding(lambda groups: _keys_alone(groups, spacing)) as (pictures, convert):
             for slot, picture in pictures:
-                yield Frame(*slot, *convert(picture))
+                yield frame_at(slot, *convert(picture))
 
     def count_key_frames(self) -> tuple[int, int]:
         """Key frames, and all frames."""

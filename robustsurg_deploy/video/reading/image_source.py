@@ -7,7 +7,15 @@ from pathlib import Path
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.pictures import count_pages, read_image
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Omissions, Slot, Span, evenly_timed
+from robustsurg_deploy.video.frame import (
+    DEFAULT_RATE,
+    Frame,
+    Omissions,
+    Slot,
+    Span,
+    evenly_timed,
+    frame_at,
+)
 
 FOLDER_NAME = "folder of frames"  # its real name may be a patient's
 Timed = tuple[Slot, Callable[[], Image]]
@@ -28,7 +36,7 @@ class PictureSource:
 
     def frames(self) -> Generator[Frame, None, None]:
         for slot, read in self.pictures:
-            yield Frame(*slot, read())
+            yield frame_at(slot, read())
 
 
 class ImageSource(PictureSource):

@@ -6,6 +6,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Generator
+from dataclasses import replace
 from pathlib import Path
 
 from robustsurg_deploy.support.stopping import Stop, StoppedError
@@ -69,9 +70,9 @@ def at_own_pace(source: Source) -> LiveSource:
                 origin = time.perf_counter() - frame.time if origin is None else origin
                 if stop.wait(origin + frame.time - time.perf_counter()):
                     return
-                yield frame.changed(arrived=origin + frame.time)
+                yield replace(frame, arrived=origin + frame.time)
 
     live = LiveSource(source.name, feed, Span())
     live.path, live.rate, live.frame_count = source.path, source.rate, source.frame_count
-    live.omissions = getattr(source, "omissions", live.omissions)  # a caller's own may have none
+    live.omissions = source.omissions
     return live

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from robustsurg_deploy.support.arrays import evenly_chosen
-from robustsurg_deploy.video.frame import Frame, Source
+from robustsurg_deploy.video.frame import Frame, Source, frame_at
 from robustsurg_deploy.video.reading.file_source import FileSource
 from robustsurg_deploy.video.reading.image_source import PictureSource
 
@@ -14,7 +14,7 @@ SHORT = 750  # frames, which are quick to decode
 def spread_frames(source: Source, count: int, least: int) -> Iterator[Frame]:
     """About `count` of them. A long video gives key frames alone, if it has `least` of those."""
     if isinstance(source, PictureSource):
-        return (Frame(*slot, read()) for slot, read in evenly_chosen(source.pictures, count))
+        return (frame_at(slot, read()) for slot, read in evenly_chosen(source.pictures, count))
     total = source.frame_count or count
     if isinstance(source, FileSource):
         keys, total = source.count_key_frames()

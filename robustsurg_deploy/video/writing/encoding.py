@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from robustsurg_deploy.support.arrays import Image, Size
-from robustsurg_deploy.video.frame import Frame
+from robustsurg_deploy.video.frame import Frame, YuvFrame
 from robustsurg_deploy.video.planes import BT709, Planes
 from robustsurg_deploy.video.pyav import Packet
 
@@ -39,11 +39,12 @@ class Encoder:
 
     def __init__(self, container: Any, first: Frame, rate: Fraction, codec: Codec) -> None:
         self.origin, self.end, self._last_stamp = first.time, 0, -1
-        self._size, model = first.size, first.planes or Planes.of(first.pixels)
-        self._coding = model.colour_space, model.colour_range
+        self._size = first.size
+        planes = first.planes if isinstance(first, YuvFrame) else Planes.of(first.pixels)
+        self._coding = planes.colour_space, planes.colour_range
         self._stream = container.add_stream(codec.name, rate, dict(codec.options))
         context = self._stream.codec_context
-        context.height, context.width = model.y.shape
+        context.height, context.width = planes.y.shape
         context.pix_fmt, context.thread_count = "yuv420p", codec.threads
         context.thread_type = "SLICE" if codec.options.get("tune") == "zerolatency" else "FRAME"
         context.time_base = self._stream.time_base = TIME_BASE
@@ -52,12 +53,7 @@ class Encoder:
         context.color_primaries = context.color_trc = BT709
 
     def encode(self, frame: Frame) -> list[Packet]:
-        planes = frame.planes
-        if not planes or (frame.size, (planes.colour_space, planes.colour_range)) != (
-            self._size,
-            self._coding,
-        ):
-            planes = Planes.of(_fitted(frame.pixels, self._size), *self._coding)
+        planes = self._planes_of(frame)
         picture = av.VideoFrame(planes.y.shape[1], len(planes.y), "yuv420p")
         for target, plane in zip(picture.planes, (planes.y, planes.u, planes.v), strict=True):
             np.frombuffer(target, np.uint8).reshape(len(plane), -1)[:, : target.width] = plane  # type: ignore[call-overload]
@@ -68,6 +64,13 @@ class Encoder:
 
     def flush(self) -> list[Packet]:
         return self._stream.encode(None)
+
+    def _planes_of(self, frame: Frame) -> Planes:
+        if isinstance(frame, YuvFrame) and frame.size == self._size:
+            coding = frame.planes.colour_space, frame.planes.colour_range
+            if coding == self._coding:
+                return frame.planes
+        return Planes.of(_fitted(frame.pixels, self._size), *self._coding)
 
 
 def _fitted(pixels: Image, size: Size) -> Image:

@@ -7,7 +7,7 @@ import pytest
 from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.description.vocabulary import KINDS
 from robustsurg_deploy.runtime.instruments.finder import Finder
-from robustsurg_deploy.runtime.instruments.listing import instruments_in
+from robustsurg_deploy.runtime.instruments.listing import InstrumentSearch
 from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.scope.geometry import Box, Scope
 
@@ -31,7 +31,7 @@ def found_in(segmenter):
             logits=logits[None], kinds=kinds[None], heads=heat[None, None], offsets=offsets[None]
         )
         mask = FineMask(logits, Scope(Box(0, 0, *SIZE)), SIZE)
-        found = instruments_in(Finder(segmenter.description), outputs, mask)
+        found = InstrumentSearch(Finder(segmenter.description), outputs).run(mask)
         return sorted(each.name for each in found)
 
     return find

@@ -14,7 +14,7 @@ import pytest
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.addresses import parse_address, without_secrets
-from robustsurg_deploy.video.frame import CutOffError, Frame, Span
+from robustsurg_deploy.video.frame import CutOffError, RgbFrame, Span
 from robustsurg_deploy.video.reading.feeds import Patience
 from robustsurg_deploy.video.reading.live import LiveSource
 from robustsurg_deploy.video.reading.sources import open_source
@@ -48,7 +48,7 @@ def test_the_newest_frame_wins_and_the_rest_are_counted():
 
     def burst(stop):
         for index in range(10):
-            yield Frame(index, index / 25, 0.04, None)
+            yield RgbFrame(index=index, time=index / 25, duration=0.04, pixels=None)
             taken.wait()
         sent.set()
 
