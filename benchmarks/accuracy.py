@@ -31,11 +31,13 @@ def pictures(path: Path, every: int = 1) -> Iterator[Image]:
 
 def two_instruments_iou(segmenter: Segmenter, folder: Path) -> float:
     names = "video", "left_mask", "right_mask"
-    both, either = 0, 0
+    both = 0
+    either = 0
     for frame, *masks in zip(*(pictures(folder / f"{n}.avi", 10) for n in names), strict=False):
         truth = np.maximum(*masks)[..., 0] > 35
         found = np.isin(segmenter(frame).mask, segmenter.description.class_ids("instrument"))
-        both, either = both + (truth & found).sum(), either + (truth | found).sum()
+        both = both + (truth & found).sum()
+        either = either + (truth | found).sum()
     return round(100 * both / either, 1)
 
 
@@ -47,7 +49,8 @@ def percent_with_gallbladder(segmenter: Segmenter, results: Iterable[Result]) ->
 
 
 def measure(data: Path, model: str = "lite") -> Figures:
-    segmenter, figures = Segmenter(model), dict[str, object]()
+    segmenter = Segmenter(model)
+    figures: dict[str, object] = {}
     for folder, split in SETS.items():
         summary = summarise(score(segmenter, open_dataset(data / folder).subset(split)))
         ious = {name: each["iou"] for name, each in summary["classes"].items() if each["pixels"]}

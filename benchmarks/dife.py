@@ -18,7 +18,8 @@ ENGINES = [("openvino", "int8"), ("onnxruntime", "fp32")]
 
 
 def measure(data: Path) -> Figures:
-    figures, frames = {}, validation_frames(data, 4)
+    figures = {}
+    frames = validation_frames(data, 4)
     for backbone, size, count in NETWORKS:
         for engine, precision in ENGINES:
             contenders = {}
@@ -30,7 +31,8 @@ def measure(data: Path) -> Figures:
                 description = description.changed(precision=precision)
                 model = build_model_file(network, description, pictures, form or DEFAULT_FORM)
                 with tempfile.TemporaryDirectory() as folder:
-                    (path := Path(folder, "model.onnx")).write_bytes(model.SerializeToString())
+                    path = Path(folder, "model.onnx")
+                    path.write_bytes(model.SerializeToString())
                     infer = load_backend(path, engine).infer
                 contenders[form or "without"] = on_frames(infer, [p[None] for p in pictures])
             times = medians_ms(contenders, count)

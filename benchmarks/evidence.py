@@ -64,7 +64,8 @@ def run_one(data: Path, source: str, out: Path, overrides: list[str]) -> None:
         return
     train(load_recipe(RECIPE, overrides), data / source, out)
     segmenter = Segmenter(out / "last.safetensors", "torch")  # so no scored set picks the epoch
-    summaries, scores = {}, {}
+    summaries = {}
+    scores = {}
     for column, folder, split, name in COLUMNS[source]:
         if folder not in summaries:
             dataset = open_dataset(data / folder).subset(split)

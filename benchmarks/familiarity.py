@@ -26,8 +26,11 @@ def footage(data: Path) -> dict[str, Iterable[Image]]:
     def labelled(folder: str, split: str | None) -> list[Image]:
         return [read_image(s.image) for s in open_dataset(data / folder).subset(split).samples]
 
-    random, shape, videos = np.random.default_rng(0), (480, 854, 3), data / "videos"
-    patients, hospitals = labelled("cholecseg8k", "val"), list(pictures(data / "sages/val"))
+    random = np.random.default_rng(0)
+    shape = (480, 854, 3)
+    videos = data / "videos"
+    patients = labelled("cholecseg8k", "val")
+    hospitals = list(pictures(data / "sages/val"))
     photographs = list(pictures(data / "photographs"))[-HELD_OUT_PHOTOGRAPHS:]
     warm = [(each * WARM).clip(0, 255).astype(np.uint8) for each in photographs]
     return {

@@ -26,7 +26,8 @@ from robustsurg_deploy.support.files import find_files, write_json
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.training.finetuning.run import finetune, finetuning_recipe
 
-FRAMES, SEEDS = 40, 3
+FRAMES = 40
+SEEDS = 3
 RESULTS = Path(__file__).parent / "results/finetuning.json"
 
 

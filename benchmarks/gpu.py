@@ -21,7 +21,8 @@ from robustsurg_deploy.video.phantom import Phantom
 def measure(data: Path) -> Figures:
     frames = [Phantom().draw(index / 5)[0] for index in range(16)]
     with tempfile.TemporaryDirectory() as folder:
-        paper, baseline = Path(folder, "paper.safetensors"), Path(folder, "baseline.safetensors")
+        paper = Path(folder, "paper.safetensors")
+        baseline = Path(folder, "baseline.safetensors")
         write_checkpoint("paper", "robustsurg", None, paper)
         write_checkpoint("paper-baseline", "baseline", None, baseline)
         plain = plain_pytorch(paper, "cuda")

@@ -19,7 +19,8 @@ MIN_IOU = 0.3  # for an instrument to count as one of the true ones
 def identities(segmenter: Segmenter, folder: Path) -> Figures:
     """A switch is a true instrument whose track differs from the one that it last had."""
     sides = [pictures(folder / f"{side}_mask.avi") for side in ("left", "right")]
-    tracks, in_view = defaultdict[int, list[int | None]](list), 0
+    tracks = defaultdict[int, list[int | None]](list)
+    in_view = 0
     for result, *masks in zip(segmenter.stream(folder / "video.avi"), *sides, strict=False):
         for side, truth in enumerate(mask[..., 0] > 35 for mask in masks):
             in_view += bool(truth.any())
@@ -51,7 +52,8 @@ def added_time(segmenter: Segmenter, clips: list[Path]) -> Figures:
 
 
 def measure(data: Path, model: str = "lite") -> Figures:
-    segmenter, boxes = Segmenter(model), open_dataset(data / "m2cai16").subset("val")
+    segmenter = Segmenter(model)
+    boxes = open_dataset(data / "m2cai16").subset("val")
     assert isinstance(boxes, BoxDataset)
     return {
         "m2cai16 val": score_instruments(segmenter, boxes),

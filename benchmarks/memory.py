@@ -25,7 +25,8 @@ def measure(data: Path) -> Figures:
     peaks = {}
     for count in 250, 2500:
         with tempfile.TemporaryDirectory() as folder:
-            source, video = data / "videos/hysterectomy_1080p.mp4", Path(folder, "long.mp4")
+            source = data / "videos/hysterectomy_1080p.mp4"
+            video = Path(folder, "long.mp4")
             write_looped(source, video, count, None)
             peaks[f"{count} frames"] = peak_memory_mb(video, Path(folder))
     return {"peak_memory_mb": peaks}

@@ -22,7 +22,8 @@ ROUNDS = 3
 def opencv_loop(video: Path, out: Path, infer: Callable[[Array], Array], size: Size) -> int:
     """Read, infer, draw, write. It is spared our legend, outlines and smoothing, and writes
     MPEG-4 Part 2, since OpenCV's wheels have no H.264 encoder."""
-    reader, count = cv2.VideoCapture(str(video)), 0
+    reader = cv2.VideoCapture(str(video))
+    count = 0
     frame_size = (
         int(reader.get(cv2.CAP_PROP_FRAME_WIDTH)),
         int(reader.get(cv2.CAP_PROP_FRAME_HEIGHT)),
@@ -40,7 +41,8 @@ def opencv_loop(video: Path, out: Path, infer: Callable[[Array], Array], size: S
 
 
 def measure(data: Path) -> Figures:
-    video, segmenter = data / "videos/cholecystectomy_720p.mp4", Segmenter(backend="openvino")
+    video = data / "videos/cholecystectomy_720p.mp4"
+    segmenter = Segmenter(backend="openvino")
     size = segmenter.description.input_size
     peer = smp.DeepLabV3Plus("resnet18", encoder_weights=None, classes=13).eval()
     exported = onnxruntime_runner(peer, (1, 3, *size))

@@ -12,13 +12,15 @@ import PIL.Image
 
 from robustsurg_deploy.data.datasets import open_dataset
 
-SIDE, CENTRE = 96, 32
+SIDE = 96
+CENTRE = 32
 PER_CLASS = 6  # from each frame, so that chance is 50%
 MIN_BRIGHTNESS = 40  # the black corners are too easy a negative
 
 
 def cut_patches(polyp: Path, out: Path) -> None:
-    random, half = np.random.default_rng(0), SIDE // 2
+    random = np.random.default_rng(0)
+    half = SIDE // 2
     for centre in "kvasir", "clinicdb":
         dataset = open_dataset(polyp / centre)
         for sample in dataset.samples:

@@ -16,7 +16,9 @@ from robustsurg_deploy.support.pictures import read_image
 from tests.helpers.browser import running_app
 from tests.helpers.paths import COMMAND
 
-CLIENTS, ROUNDS, REQUESTS = 16, 5, 30
+CLIENTS = 16
+ROUNDS = 5
+REQUESTS = 30
 
 
 def measure(data: Path) -> Figures:
@@ -38,7 +40,8 @@ def measure(data: Path) -> Figures:
         tempfile.TemporaryDirectory() as folder,
         running_app([*COMMAND, "serve", "--port", "PORT"], folder) as url,
     ):
-        host, server = url.removeprefix("http://"), psutil.Process().children()[-1]
+        host = url.removeprefix("http://")
+        server = psutil.Process().children()[-1]
         one = http.client.HTTPConnection(host)
         contenders = {
             "in_process": in_process,
@@ -51,7 +54,8 @@ def measure(data: Path) -> Figures:
             connection = http.client.HTTPConnection(host)
             return [post(connection, index) for index in range(REQUESTS)]
 
-        statuses, memory = Counter[int](), []
+        statuses = Counter[int]()
+        memory = []
         for _ in range(ROUNDS):
             with ThreadPoolExecutor(CLIENTS) as pool:
                 for each in pool.map(client, range(CLIENTS)):

@@ -23,11 +23,13 @@ from robustsurg_deploy.video.reading.live import LiveSource
 FRAMES = 100_000
 PERIOD = 1001 / 30000  # on the feed's clock, which runs ahead of the wall's to keep this short
 FEED_RATE = 250
-INPUT_SIZE, FRAME_SIZE = (48, 64), (96, 170)
+INPUT_SIZE = (48, 64)
+FRAME_SIZE = (96, 170)
 
 
 def measure(data: Path) -> Figures:
-    phantom, done = Phantom(size=FRAME_SIZE), threading.Event()
+    phantom = Phantom(size=FRAME_SIZE)
+    done = threading.Event()
     pictures = [phantom.draw(index / 25)[0] for index in range(200)]
 
     def feed(stop: Stop) -> Generator[Frame, None, None]:
@@ -38,10 +40,12 @@ def measure(data: Path) -> Figures:
             yield frame_at(Slot(index, index * PERIOD, PERIOD), pixels, arrived=time.perf_counter())
 
     ages, memory = np.full((2, FRAMES), np.nan)
-    counter, times = itertools.count(), [0.0, 0.0]
+    counter = itertools.count()
+    times = [0.0, 0.0]
 
     def watch(result: Result) -> None:
-        if (number := next(counter)) < FRAMES:
+        number = next(counter)
+        if number < FRAMES:
             ages[number] = 1000 * (time.perf_counter() - (result.source.arrived or 0))
             if number % 100 == 0:
                 memory[number] = psutil.Process().memory_info().rss / 1e6

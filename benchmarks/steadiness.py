@@ -14,7 +14,8 @@ INSTRUMENTS = list(metrics.ENDOVIT_CLASSES).index("instruments")
 
 
 def score_clips(segmenter: Segmenter, clips: list[Path], smooth: bool) -> Figures:
-    flicker, confusion = [], np.zeros((13, 14), np.int64)
+    flicker = []
+    confusion = np.zeros((13, 14), np.int64)
     for clip in clips:
         results = segmenter.stream(clip.with_suffix(".mp4"), smooth=smooth)
         masks = np.array([result.mask for result in results])
@@ -44,7 +45,8 @@ def border_agreement(segmenter: Segmenter, data: Path) -> Figures:
 
 
 def measure(data: Path) -> Figures:
-    segmenter, clips = Segmenter(backend="openvino"), [data / "videos" / name for name in CLIPS]
+    segmenter = Segmenter(backend="openvino")
+    clips = [data / "videos" / name for name in CLIPS]
     return {
         "raw": score_clips(segmenter, clips, smooth=False),
         "smoothed": score_clips(segmenter, clips, smooth=True),

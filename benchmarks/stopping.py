@@ -20,7 +20,8 @@ from benchmarks.common import Figures
 from robustsurg_deploy.cli import launch
 from robustsurg_deploy.video.phantom import Phantom
 
-RUNS, AT_ONCE = 300, 2  # more runs than cores keep every thread short of time
+RUNS = 300
+AT_ONCE = 2  # more runs than cores keep every thread short of time
 HUNG_S = 30
 PRELOADED = ["robustsurg_deploy.cli.segment_runs", "robustsurg_deploy.backends.cpu.openvino_cpu"]
 

@@ -12,7 +12,8 @@ from benchmarks.common import Figures
 from robustsurg_deploy.video.reading.sources import open_source
 from tests.helpers.paths import COMMAND
 
-ROUNDS, LOOPS = 3, 3
+ROUNDS = 3
+LOOPS = 3
 FFMPEG = ["ffmpeg", "-nostdin", "-v", "error", "-y"]
 X264 = ["-an", "-c:v", "libx264", "-preset", "superfast", "-crf", "21", "-bf", "0", "-g", "50"]
 # Frames are paired by number, since rounded timestamps would pair some with their neighbours.

@@ -12,7 +12,8 @@ from robustsurg_deploy.video.reading.sources import open_source
 
 
 def measure(data: Path) -> Figures:
-    videos, segmenter = data / "videos", Segmenter(backend="openvino")
+    videos = data / "videos"
+    segmenter = Segmenter(backend="openvino")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         clip = write_looped(videos / "cholecystectomy_720p.mp4", folder / "a.mp4", 250, (480, 854))

@@ -39,7 +39,8 @@ def check(model: str, budget_ms: float, count: int) -> list[str]:
     extremes = [np.full_like(frames[0], level) for level in (0, 255)]
     expected = [segmenters[0](frame).mask for frame in frames]
     for segmenter in segmenters:
-        name, on_gpu = segmenter.backend.name, BACKENDS[segmenter.backend.name].on_gpu
+        name = segmenter.backend.name
+        on_gpu = BACKENDS[segmenter.backend.name].on_gpu
         agreement = 100 * np.mean(np.equal([segmenter(frame).mask for frame in frames], expected))
         timed = {name: lambda index, run=segmenter: run(frames[index % len(frames)])}
         times = percentiles(interleave(timed, count if on_gpu else 5)[name])

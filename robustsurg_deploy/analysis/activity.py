@@ -30,14 +30,14 @@ class Event(NamedTuple):
 
 
 @dataclass
-class Stay:
+class Appearance:
     """One track, from when it enters until it leaves."""
 
     track: int
     first_index: int
     frames_by_name: Counter[str] = field(default_factory=Counter)
     last_index: int = 0
-    counts: bool = False
+    is_settled: bool = False  # if it never settles, it was a speck and is not reported
     intervals: list[Interval] = field(default_factory=list)
     motion: Motion = field(default_factory=Motion)
     tip_map: Array = field(default_factory=lambda: np.zeros(MAP_SIZE, np.float32))
@@ -49,96 +49,120 @@ class Stay:
         """The one that it bore longest."""
         return self.frames_by_name.most_common(1)[0][0]
 
+    @property
+    def start(self) -> float:
+        return self.intervals[0][0]
+
+    @property
+    def end(self) -> float:
+        return self.intervals[-1][1]
+
     def end_path(self) -> None:
         if self.path:
             rows = np.array(self.path)
             self.motion += measure_path(rows[:, 0], rows[:, 1:])
-        self.tip, self.path = None, []
+        self.tip = None
+        self.path = []
 
 
 class Activity:
     """Unfamiliar frames count for nothing."""
 
     def __init__(self, instrument_ids: list[int]) -> None:
-        self._camera, self._open = CameraMotion(instrument_ids), dict[int, Stay]()
+        self._camera = CameraMotion(instrument_ids)
+        self._open: dict[int, Appearance] = {}
         self._previous_index = -1
-        self.stays: list[Stay] = []
+        self.appearances: list[Appearance] = []
         self.tip_maps: dict[str, Array] = {}  # seconds in each cell of the picture, by kind
         self.aspect = 16 / 9  # of the picture
 
     def add(self, result: Result) -> None:
         present = () if result.familiar is False else result.instruments.detections
-        camera, tracks = self._camera(result), {each.track for each in present}
-        for stay in list(self._open.values()):
-            hidden = result.time - stay.intervals[-1][1]
-            if stay.tip is not None:
-                stay.tip = camera[:, :2] @ stay.tip + camera[:, 2]
-            if stay.track not in tracks and (hidden > MAX_HIDDEN_S or result.familiar is False):
-                stay.end_path()
-            if stay.track not in tracks and hidden > 2 * MEMORY_S:
-                self._close(stay)
+        camera = self._camera(result)
+        tracks = {each.track for each in present}
+        for appearance in list(self._open.values()):
+            hidden = result.time - appearance.end
+            if appearance.tip is not None:
+                appearance.tip = camera[:, :2] @ appearance.tip + camera[:, 2]
+            if appearance.track not in tracks and (
+                hidden > MAX_HIDDEN_S or result.familiar is False
+            ):
+                appearance.end_path()
+            if appearance.track not in tracks and hidden > 2 * MEMORY_S:
+                self._close(appearance)
         for instrument in present:
             self._see(instrument, result)
         self._previous_index = result.index
 
     def _see(self, instrument: Detection, result: Result) -> None:
         assert instrument.track is not None
-        time, end = result.time, result.time + result.source.duration
-        if (stay := self._open.get(instrument.track)) is None:
-            stay = self._open[instrument.track] = Stay(instrument.track, result.index)
-        was_seen = stay.intervals and stay.last_index == self._previous_index
-        stay.intervals.append((stay.intervals.pop()[0] if was_seen else time, end))
-        stay.frames_by_name[instrument.name] += 1
-        stay.last_index = result.index
-        stay.counts |= instrument.is_settled
+        time = result.time
+        end = time + result.source.duration
+        if instrument.track not in self._open:
+            self._open[instrument.track] = Appearance(instrument.track, result.index)
+        appearance = self._open[instrument.track]
+        if appearance.intervals and appearance.last_index == self._previous_index:
+            since, _ = appearance.intervals.pop()
+        else:
+            since = time
+        appearance.intervals.append((since, end))
+        appearance.frames_by_name[instrument.name] += 1
+        appearance.last_index = result.index
+        appearance.is_settled |= instrument.is_settled
 
-        aspect, (height, width) = float(result.source.pixel_aspect), result.box.size
-        tip, self.aspect = np.multiply(instrument.tip, (aspect, 1)), width * aspect / height
-        step = np.zeros(2) if stay.tip is None else (tip - stay.tip) / (width * aspect)
-        x, y = step + (stay.path[-1][1:] if stay.path else 0)
-        stay.path.append((time, x, y))
-        if len(stay.path) >= MAX_POINTS:
-            stay.end_path()
-            stay.path.append((time, x, y))
-        stay.tip = tip
+        aspect = float(result.source.pixel_aspect)
+        height, width = result.box.size
+        tip = np.multiply(instrument.tip, (aspect, 1))
+        self.aspect = width * aspect / height
+        step = np.zeros(2) if appearance.tip is None else (tip - appearance.tip) / (width * aspect)
+        x, y = step + (appearance.path[-1][1:] if appearance.path else 0)
+        appearance.path.append((time, x, y))
+        if len(appearance.path) >= MAX_POINTS:
+            appearance.end_path()
+            appearance.path.append((time, x, y))
+        appearance.tip = tip
         share = (np.array(instrument.tip[::-1]) - result.box[:2]) / result.box.size
-        stay.tip_map[tuple((share.clip(0, 0.999) * MAP_SIZE).astype(int))] += end - time
+        appearance.tip_map[tuple((share.clip(0, 0.999) * MAP_SIZE).astype(int))] += end - time
 
-    def _close(self, stay: Stay) -> None:
-        del self._open[stay.track]
-        stay.end_path()
-        if stay.counts:
-            self.tip_maps[stay.name] = self.tip_maps.get(stay.name, 0) + stay.tip_map
-            stay.tip_map = np.zeros(0)
-            self.stays.append(stay)
+    def _close(self, appearance: Appearance) -> None:
+        del self._open[appearance.track]
+        appearance.end_path()
+        if appearance.is_settled:
+            self.tip_maps[appearance.name] = (
+                self.tip_maps.get(appearance.name, 0) + appearance.tip_map
+            )
+            appearance.tip_map = np.zeros(0)
+            self.appearances.append(appearance)
 
     def finish(self) -> None:
-        for stay in list(self._open.values()):
-            self._close(stay)
-        self.stays.sort(key=lambda stay: (stay.intervals[0][0], stay.track))
+        for appearance in list(self._open.values()):
+            self._close(appearance)
+        self.appearances.sort(key=lambda appearance: (appearance.start, appearance.track))
 
     def events(self) -> list[Event]:
-        enters = [
-            Event(s.intervals[0][0], s.first_index, "enters", s.track, s.name) for s in self.stays
-        ]
-        leaves = [
-            Event(s.intervals[-1][1], s.last_index, "leaves", s.track, s.name) for s in self.stays
-        ]
-        return sorted(enters + leaves)
+        events = []
+        for each in self.appearances:
+            events.append(Event(each.start, each.first_index, "enters", each.track, each.name))
+            events.append(Event(each.end, each.last_index, "leaves", each.track, each.name))
+        return sorted(events)
 
     def in_view(self) -> dict[str, list[Interval]]:
         """By kind, when at least one was."""
-        names = {stay.name for stay in self.stays}
+        names = {appearance.name for appearance in self.appearances}
         ordered = [*(kind for kind in KINDS if kind in names), *sorted(names - {*KINDS})]
-        return {name: _covered((s for s in self.stays if s.name == name), 1) for name in ordered}
+        return {name: _covered(self._named(name), 1) for name in ordered}
+
+    def _named(self, name: str) -> list[Appearance]:
+        return [each for each in self.appearances if each.name == name]
 
     def summary(self) -> dict[str, Any]:
         kinds = {}
         for name, intervals in self.in_view().items():
-            stays = [stay for stay in self.stays if stay.name == name]
-            kinds[name] = {"seconds_in_view": _seconds(intervals), "entries": len(stays)}
-            kinds[name] |= sum((stay.motion for stay in stays), Motion()).measures()  # type: ignore[arg-type]
-        working = [stay for stay in self.stays if stay.name != SPECIMEN_BAG]
+            appearances = self._named(name)
+            motion = sum((each.motion for each in appearances), Motion())
+            kinds[name] = {"seconds_in_view": _seconds(intervals), "entries": len(appearances)}
+            kinds[name] |= motion.measures()  # type: ignore[arg-type]
+        working = [appearance for appearance in self.appearances if appearance.name != SPECIMEN_BAG]
         return {
             "instruments": kinds,
             "seconds_with_instruments": _seconds(_covered(working, 1)),
@@ -149,15 +173,17 @@ class Activity:
         }
 
 
-def _covered(stays: Iterable[Stay], least: int) -> list[Interval]:
+def _covered(appearances: Iterable[Appearance], least: int) -> list[Interval]:
     """When at least so many of them are in view."""
     changes = sorted(
         change
-        for stay in stays
-        for start, end in stay.intervals
+        for appearance in appearances
+        for start, end in appearance.intervals
         for change in ((start, 1), (end, -1))
     )
-    intervals, count, since = list[Interval](), 0, 0.0
+    intervals: list[Interval] = []
+    count = 0
+    since = 0.0
     for time, change in changes:
         count += change
         if (count, change) == (least, 1):

@@ -1,5 +1,7 @@
 """How the tissue moved in the picture from one frame to the next, which is the camera's motion."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -12,10 +14,17 @@ WINDOW = (15, 15)
 STILL = np.eye(2, 3)
 
 
+class _View(NamedTuple):
+    detail: Array
+    points: Array  # on tissue, in `detail`
+    scale: Array  # with `shift`, takes such points to the frame
+    shift: Array
+
+
 class CameraMotion:
     def __init__(self, instrument_ids: list[int]) -> None:
         self._instrument_ids = instrument_ids
-        self._past: tuple[Array, Array, Array] | None = None
+        self._past: _View | None = None
 
     def __call__(self, result: Result) -> Array:
         """2x3: takes a point of the previous frame to this one, as a shift, turn and zoom.
@@ -23,19 +32,24 @@ class CameraMotion:
         Points are the frame's pixels, stretched across so that they are square.
         """
         assert result.model_input is not None
-        detail, past = _detail(result.model_input), self._past
+        detail = _detail(result.model_input)
+        past = self._past
         top, left, bottom, right = result.box
         aspect = float(result.source.pixel_aspect), 1
         scale = np.divide((right - left, bottom - top), detail.shape[::-1])
-        to_frame = np.array([scale, np.add((left, top), scale / 2 - 0.5)]) * aspect
-        self._past = detail, self._tissue_points(result, detail), to_frame
-        if past is None or len(past[1]) < MIN_POINTS:
+        shift = np.add((left, top), scale / 2 - 0.5)
+        now = _View(detail, self._tissue_points(result, detail), scale * aspect, shift * aspect)
+        self._past = now
+        if past is None or len(past.points) < MIN_POINTS:
             return STILL
-        moved, status, _ = cv2.calcOpticalFlowPyrLK(past[0], detail, past[1], None, winSize=WINDOW)  # type: ignore[call-overload]
-        if (is_found := status.ravel() > 0).sum() < MIN_POINTS:
+        moved, status, _ = cv2.calcOpticalFlowPyrLK(
+            past.detail, detail, past.points, None, winSize=WINDOW
+        )  # type: ignore[call-overload]
+        is_found = status.ravel() > 0
+        if is_found.sum() < MIN_POINTS:
             return STILL
-        before = past[1][is_found] * past[2][0] + past[2][1]
-        after = moved[is_found] * to_frame[0] + to_frame[1]
+        before = past.points[is_found] * past.scale + past.shift
+        after = moved[is_found] * now.scale + now.shift
         motion = cv2.estimateAffinePartial2D(before, after, method=cv2.LMEDS)[0]
         return STILL if motion is None else motion
 

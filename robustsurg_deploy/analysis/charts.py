@@ -16,7 +16,8 @@ from robustsurg_deploy.description.vocabulary import kind_colour
 from robustsurg_deploy.drawing.captions import AMBER, class_title
 from robustsurg_deploy.support.arrays import Array
 
-WIDTH, LANE = 1000, 24
+WIDTH = 1000
+LANE = 24
 MAX_LISTED_ENTRIES = 300
 MEASURES = {  # heading, format
     "seconds_in_view": ("In view", "{:.1f} s"),
@@ -98,12 +99,13 @@ def instruments_html(summary: Mapping[str, Any], activity: Activity) -> str:
         for kind, values in summary["instruments"].items()
     ]
     entries = [
-        f'<button type="button" data-time="{stay.intervals[0][0]}">'
-        f'<i style="background:rgb{kind_colour(stay.name)}"></i>'
-        f"{clock(stay.intervals[0][0])} {title_of(stay.name)}</button>"
-        for stay in activity.stays[:MAX_LISTED_ENTRIES]
+        f'<button type="button" data-time="{each.start}">'
+        f'<i style="background:rgb{kind_colour(each.name)}"></i>'
+        f"{clock(each.start)} {title_of(each.name)}</button>"
+        for each in activity.appearances[:MAX_LISTED_ENTRIES]
     ]
-    if (more := len(activity.stays) - len(entries)) > 0:
+    more = len(activity.appearances) - len(entries)
+    if more > 0:
         entries.append(f"<span>and {more} more in events.csv</span>")
     maps = [
         _tip_map(kind, activity.tip_maps[kind], activity.aspect) for kind in summary["instruments"]

@@ -11,8 +11,10 @@ RATE = 10  # samples a second, whatever the video's own rate
 FINE = 10  # points a sample, among which the path is smoothed so that every frame counts
 BLUR_S = 0.15
 IDLE_SPEED = 0.03
-WINDOW, MIN_WINDOW = 3 * RATE, RATE  # the samples that smoothness is taken over at a time
-SPECTRUM, MIN_AMPLITUDE = 512, 0.05
+WINDOW = 3 * RATE  # the samples that smoothness is taken over at a time
+MIN_WINDOW = RATE
+SPECTRUM = 512
+MIN_AMPLITUDE = 0.05
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Motion:
 def measure_path(times: Array, points: Array) -> Motion:
     """Of Nx2 points at rising times."""
     seconds = float(times[-1] - times[0])
-    if (count := round(seconds * RATE)) < 1:
+    count = round(seconds * RATE)
+    if count < 1:
         return Motion()
     fine_times = np.linspace(times[0], times[-1], count * FINE + 1)
     fine = np.stack([np.interp(fine_times, times, axis) for axis in points.T], axis=1)

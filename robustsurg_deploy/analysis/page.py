@@ -77,9 +77,14 @@ class Report:
 
     def page(self, style: OverlayStyle, video_name: str | None) -> str:
         """The video is looked for in the page's folder and the one above, so no folder is named."""
-        summary, start = self.summary, self.timeline.start
-        title, model = escape(summary["input"]), summary["model"]
-        places = [up + quote(video_name, errors="replace") for up in ("", "../") if video_name]
+        summary = self.summary
+        start = self.timeline.start
+        title = escape(summary["input"])
+        model = summary["model"]
+        places = []
+        if video_name:
+            quoted = quote(video_name, errors="replace")
+            places = [quoted, f"../{quoted}"]
         sources = "".join(f'<source src="{place}">' for place in places)
         return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">

@@ -30,7 +30,8 @@ class Tables:
         numbers = (f"{value:.4f}" for value in (*shares, confidence))
         self._frames.writerow([*when, *numbers, result.familiar])
         for each in [] if result.familiar is False else result.instruments:
-            sureness, tip = f"{each.confidence:.3f}", (f"{value:.1f}" for value in each.tip)
+            sureness = f"{each.confidence:.3f}"
+            tip = (f"{value:.1f}" for value in each.tip)
             self._instruments.writerow(
                 [*when, each.track, as_cell(each.name), sureness, *tip, *each.box]
             )

@@ -23,9 +23,12 @@ class Timeline(Generic[Content]):
     """Both the columns and the key frames' slots double in length whenever they run out."""
 
     def __init__(self, classes: int) -> None:
-        self.start, self.end, self.column_seconds = 0.0, 0.0, 0.02
+        self.start = 0.0
+        self.end = 0.0
+        self.column_seconds = 0.02
         self._sums = np.zeros((MAX_COLUMNS, classes + 2))  # shares, unfamiliar, frames
-        self._slot_seconds, self._slots = 0.25, dict[int, KeyFrame[Content]]()
+        self._slot_seconds = 0.25
+        self._slots: dict[int, KeyFrame[Content]] = {}
 
     def add(self, time: float, duration: float, shares: Array, is_unfamiliar: bool) -> None:
         if not self._sums[:, -1].any():

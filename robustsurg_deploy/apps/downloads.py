@@ -23,7 +23,9 @@ from robustsurg_deploy.support.files import replacing
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.writing.writer import VideoWriter
 
-OVERLAY, MASKS, PAGE = "overlay.mp4", "masks.zip", "report.html"
+OVERLAY = "overlay.mp4"
+MASKS = "masks.zip"
+PAGE = "report.html"
 TITLES = {
     OVERLAY: "Overlay video",
     MASKS: "Masks",
@@ -36,69 +38,82 @@ TITLES = {
 }
 
 
-class Making:
-    """One file in the making, in one style."""
+class Download:
+    """One file in one style, which may still be being written."""
 
     def __init__(self, style: OverlayStyle | None) -> None:
-        self.style, self.stop, self.share = style, Stop(), 0.0
+        self.style = style
+        self.stop = Stop()
+        self.progress = 0.0  # from 0 to 1
         self.path = Future[Path]()
+
+    @property
+    def has_failed(self) -> bool:
+        return self.path.done() and self.path.exception() is not None
 
 
 class Downloads:
     def __init__(self, folder: Path, review: Review, report: Report, rate: Fraction) -> None:
-        self._folder, self._review, self._report, self._rate = folder, review, report, rate
-        self._making: dict[str, Making] = {}
-        self._worker, self._lock = ThreadPoolExecutor(1), threading.Lock()
+        self._folder = folder
+        self._review = review
+        self._report = report
+        self._rate = rate
+        self._by_name: dict[str, Download] = {}
+        self._worker = ThreadPoolExecutor(1)
+        self._lock = threading.Lock()
 
-    def prepare(self, name: str, style: OverlayStyle) -> Making:
+    def prepare(self, name: str, style: OverlayStyle) -> Download:
         """Begins the file, unless it is there or under way in this style."""
         wanted = style if name in (OVERLAY, PAGE) else None
         with self._lock:
-            earlier = self._making.get(name)
-            has_failed = earlier and earlier.path.done() and earlier.path.exception()
-            if earlier and earlier.style == wanted and not has_failed:
+            earlier = self._by_name.get(name)
+            if earlier and earlier.style == wanted and not earlier.has_failed:
                 return earlier
             if earlier:
                 earlier.stop.set()
-            making = self._making[name] = Making(wanted)
+            download = Download(wanted)
+            self._by_name[name] = download
             if name in (OVERLAY, MASKS, PAGE):
-                making.path = self._worker.submit(self._make, name, style, making)
+                download.path = self._worker.submit(self._write, name, style, download)
             else:
-                making.path.set_result(self._folder / name)
-            return making
+                download.path.set_result(self._folder / name)
+            return download
 
     def cancel(self) -> None:
-        for making in self._making.values():
-            making.stop.set()
-        wait([making.path for making in self._making.values()])
+        for download in self._by_name.values():
+            download.stop.set()
+        wait([download.path for download in self._by_name.values()])
 
-    def _results(self, making: Making) -> Iterator[Result]:
+    def _results(self, download: Download) -> Iterator[Result]:
         for position, result in enumerate(self._review.results()):
-            if making.stop.is_set():
+            if download.stop.is_set():
                 raise InputError("The settings or the results changed; ask for the file again.")
-            making.share = position / len(self._review)
+            download.progress = position / len(self._review)
             yield result
 
-    def _make(self, name: str, style: OverlayStyle, making: Making) -> Path:
-        description, partial = self._report.description, self._report.summary["partial"]
+    def _write(self, name: str, style: OverlayStyle, download: Download) -> Path:
         with replacing(self._folder / name) as scratch:
             if name == PAGE:
                 scratch.write_text(self._report.page(style, OVERLAY), "utf-8", "replace")
             elif name == OVERLAY:
-                writer, overlay = VideoWriter(scratch, self._rate), Overlay(description, style)
-                try:
-                    for result in self._results(making):
-                        writer.write(overlay.video_frame(result))
-                finally:
-                    writer.close(comment="partial" if partial else None)
+                self._write_overlay(scratch, self._results(download), style)
             else:
-                with zipfile.ZipFile(scratch, "w") as archive:
-                    archive.writestr(
-                        CLASSES_FILE, json.dumps(class_table(description.classes), indent=1)
-                    )
-                    for result in self._results(making):
-                        stored = StoredMask(result.index, result.time, result.mask)
-                        archive.writestr(
-                            f"{result.index:06d}.png", encode_mask(stored, description.classes)
-                        )
+                self._write_masks(scratch, self._results(download))
         return self._folder / name
+
+    def _write_overlay(self, path: Path, results: Iterator[Result], style: OverlayStyle) -> None:
+        writer = VideoWriter(path, self._rate)
+        overlay = Overlay(self._report.description, style)
+        try:
+            for result in results:
+                writer.write(overlay.video_frame(result))
+        finally:
+            writer.close(comment="partial" if self._report.summary["partial"] else None)
+
+    def _write_masks(self, path: Path, results: Iterator[Result]) -> None:
+        classes = self._report.description.classes
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr(CLASSES_FILE, json.dumps(class_table(classes), indent=1))
+            for result in results:
+                stored = StoredMask(result.index, result.time, result.mask)
+                archive.writestr(f"{result.index:06d}.png", encode_mask(stored, classes))

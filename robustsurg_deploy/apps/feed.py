@@ -19,9 +19,12 @@ class SharedFeed:
     """It is connected only while someone watches, and keeps trying while it is down."""
 
     def __init__(self, segmenter: Segmenter, source: str) -> None:
-        self._segmenter, self._source = segmenter, source
-        self.name = (address_of(source) or open_source(source)).name
-        self.latest, self.trouble = Latest(), ""
+        self._segmenter = segmenter
+        self._source = source
+        address = address_of(source)
+        self.name = address.name if address else open_source(source).name
+        self.latest = Latest()
+        self.trouble = ""
         self._viewers: dict[object, float] = {}
         self._stop: Stop | None = None
         self._lock = threading.Lock()
@@ -30,14 +33,16 @@ class SharedFeed:
         with self._lock:
             self._viewers[viewer] = time.monotonic()
             if self._stop is None or self.latest.has_ended:
-                self._stop, self.latest, self.trouble = Stop(), Latest(), ""
+                self._stop = Stop()
+                self.latest = Latest()
+                self.trouble = ""
                 for job in self._play, self._watch_viewers:
                     threading.Thread(
                         target=job, args=(self._stop, self.latest), daemon=True
                     ).start()
             return self.latest
 
-    def stay(self, viewer: object) -> None:
+    def keep_alive(self, viewer: object) -> None:
         self._viewers[viewer] = time.monotonic()
 
     def leave(self, viewer: object = None) -> None:

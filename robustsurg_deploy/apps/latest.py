@@ -7,13 +7,15 @@ from robustsurg_deploy.runtime.result import Result
 
 class Latest:
     def __init__(self) -> None:
-        self.count, self.has_ended = 0, False
+        self.count = 0
+        self.has_ended = False
         self._result: Result | None = None
         self._changed = threading.Condition()
 
     def put(self, result: Result) -> None:
         with self._changed:
-            self._result, self.count = result, self.count + 1
+            self._result = result
+            self.count += 1
             self._changed.notify_all()
 
     def end(self) -> None:

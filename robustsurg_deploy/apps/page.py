@@ -29,9 +29,10 @@ COMPARE = """<div class="rs-compare"><canvas></canvas><canvas></canvas>
 
 
 def header(has_password: bool) -> str:
+    sign_out = SIGN_OUT if has_password else ""
     return f"""<header class="rs-header"><div><h1>{TITLE}</h1>
 <p>Outlines organs and instruments in laparoscopic video.</p></div>
-<strong>Research use only. Not a medical device.</strong>{SIGN_OUT * has_password}</header>"""
+<strong>Research use only. Not a medical device.</strong>{sign_out}</header>"""
 
 
 def panel(name: str, inside: str, under: str = "") -> str:
@@ -72,7 +73,8 @@ def build_page(
     has_password: bool,
 ) -> gr.Blocks:
     description = segmenter.description
-    usual, every = shown_class_ids(description, None), shown_class_ids(description, ["all"])
+    usual = shown_class_ids(description, None)
+    every = shown_class_ids(description, ["all"])
     titles = [class_title(info) for info in description.classes]
 
     def button(text: str, action: str, primary: bool = False) -> None:

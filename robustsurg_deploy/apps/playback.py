@@ -35,20 +35,26 @@ class Playback:
     ) -> None:
         """`when_read` runs once the source is closed."""
         folder.mkdir(parents=True)
-        self.source, self.style, self._folder = source, style, folder
+        self.source = source
+        self.style = style
+        self._folder = folder
         self.state: State = "playing"
-        self.message, self.real_speed = "", True
-        self.latest, self.review = Latest(), Review(folder / "review")
+        self.message = ""
+        self.real_speed = True
+        self.latest = Latest()
+        self.review = Review(folder / "review")
         self.report: Report | None = None
         self.downloads: Downloads | None = None
-        self._stop, self._origin = Stop(), 0.0
+        self._stop = Stop()
+        self._origin = 0.0
         self._thread = threading.Thread(target=self._run, args=(segmenter, when_read), daemon=True)
         self._thread.start()
 
     def _run(self, segmenter: Segmenter, when_read: Callable[[], None]) -> None:
         state: State = "failed"
         try:
-            outputs, settings = Outputs(report=self._folder), Settings(self.style)
+            outputs = Outputs(report=self._folder)
+            settings = Settings(self.style)
             outcome = run_job(
                 segmenter, self.source, outputs, settings, self._show, self._stop, [self.review]
             )
@@ -59,7 +65,8 @@ class Playback:
             elif outcome.partial:
                 self.message = f"Only part of it was read. {outcome.partial}"
             if outcome.report and len(self.review):
-                self.report, state = outcome.report, "partial" if outcome.partial else "finished"
+                self.report = outcome.report
+                state = "partial" if outcome.partial else "finished"
                 self.downloads = Downloads(
                     self._folder, self.review, outcome.report, self.source.rate
                 )

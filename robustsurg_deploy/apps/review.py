@@ -94,9 +94,12 @@ class Review:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._ends, self._times, self._keys = array("q", [0]), array("d"), array("q")
+        self._ends = array("q", [0])
+        self._times = array("d")
+        self._keys = array("q")
         self._size: object = None
-        self._reader, self._lock = _Reader(self), threading.Lock()
+        self._reader = _Reader(self)
+        self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._times)
@@ -104,7 +107,8 @@ class Review:
     def write(self, result: Result) -> None:
         frame = result.source
         if frame.size != self._size:
-            self._container, self._size = av.open(io.BytesIO(), "w", "h264"), frame.size
+            self._container = av.open(io.BytesIO(), "w", "h264")
+            self._size = frame.size
             self._encoder = Encoder(self._container, frame, DEFAULT_RATE, CLEAN_COPY)
         (packet,) = self._encoder.encode(frame)
         with self._path.open("ab") as file:
@@ -139,7 +143,8 @@ class _Reader:
     """Goes on from its last frame where it can, and else from a key frame."""
 
     def __init__(self, review: Review) -> None:
-        self._review, self._position = review, -1
+        self._review = review
+        self._position = -1
         self._decoder: Any = av.CodecContext.create("h264", "r")
         self._decoder.thread_count = 1
 

@@ -16,7 +16,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from robustsurg_deploy.analysis.areas import shares_and_confidence
-from robustsurg_deploy.apps.downloads import TITLES, Making
+from robustsurg_deploy.apps.downloads import TITLES, Download
 from robustsurg_deploy.apps.feed import SharedFeed
 from robustsurg_deploy.apps.playback import Playback
 from robustsurg_deploy.apps.visits import Visit, Visits
@@ -35,18 +35,18 @@ from robustsurg_deploy.video.reading.sources import open_recording
 MAX_IMAGE_MB = 50
 POLL_S = 0.5
 QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 85)
-Watched = Literal["recording", "source"] | None  # None: the source while it is watched
+Watched = Literal["recording", "source"]
 
 
 def picture(pixels: Image, status: dict[str, Any], kind: str = "jpeg") -> Response:
-    encoded = cv2.imencode(
-        f".{kind}", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), QUALITY if kind == "jpeg" else ()
-    )[1]
+    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    _, encoded = cv2.imencode(f".{kind}", bgr, QUALITY if kind == "jpeg" else ())
     return Response(encoded.tobytes(), 200, {"X-Status": json.dumps(status)}, f"image/{kind}")
 
 
 async def posted_image(request: Request, name: str = "image") -> Image:
-    await receive(request, content := io.BytesIO(), MAX_IMAGE_MB)
+    content = io.BytesIO()
+    await receive(request, content, MAX_IMAGE_MB)
     return await run_in_threadpool(read_image, content, name)
 
 
@@ -82,9 +82,8 @@ def build_routes(
             "pixel_aspect": float(result.source.pixel_aspect),
         }
         overlay = Overlay(segmenter.description, style)
-        return picture(
-            overlay.video_frame(result).preview if is_moving else overlay(result), status | more
-        )
+        pixels = overlay.video_frame(result).preview if is_moving else overlay(result)
+        return picture(pixels, status | more)
 
     def play(visit: Visit, start: Callable[[], Playback]) -> None:
         visit.play(start)
@@ -123,40 +122,47 @@ def build_routes(
 
     @routes.get("/frame")
     def next_frame(
-        visit: Visitor, style: Style, after: int, real_speed: bool = True, of: Watched = None
+        visit: Visitor, style: Style, of: Watched, after: int, real_speed: bool = True
     ) -> Response:
         """The newest frame past `after`; 204 if none came in time, 205 once it has ended."""
-        latest, total, headers = visit.feed, None, {}
-        if feed and latest and of != "recording":
-            feed.stay(visit)
+        total = None
+        headers = {}
+        playback = visit.playback
+        latest = visit.feed
+        if of == "source" and feed and latest:
+            feed.keep_alive(visit)
             headers["X-Status"] = json.dumps({"trouble": feed.trouble})
-        elif of != "source" and (playback := visit.playback):
-            playback.real_speed, latest, total = (
-                real_speed,
-                playback.latest,
-                playback.source.frame_count,
-            )
-            style = replace(style, caption=playback.style.caption)
+        elif of == "recording" and playback:
+            playback.real_speed = real_speed
+            latest = playback.latest
+            total = playback.source.frame_count
+            style = _captioned(style, playback)
         else:
             return Response(status_code=205)
         count, result = latest.newer_than(after, POLL_S)
         if result is None:
             return Response(None, 205 if latest.has_ended else 204, headers)
-        return painted(result, style, is_moving=of is not None, count=count, total=total)
+        return painted(result, style, is_moving=True, count=count, total=total)
 
     @routes.post("/stop")
-    def stop(visit: Visitor, of: Watched = None) -> None:
-        if feed and of != "recording":
+    def stop(visit: Visitor, of: Watched) -> None:
+        if of == "source" and feed:
             visit.feed = None
             feed.leave(visit)
-        if visit.playback and of != "source":
+        elif of == "recording" and visit.playback:
             visit.playback.stop()
 
     @routes.get("/outcome")
-    def outcome(visit: Visitor, style: Style, request: Request) -> dict[str, Any]:
-        playback, image = visit.playback, visit.still and visit.still[0]
-        answer: dict[str, Any] = {"state": "idle", "message": "", "image": image}
-        answer |= {"downloads": {}, "timeline": ""}
+    def outcome(visit: Visitor, style: Style) -> dict[str, Any]:
+        playback = visit.playback
+        still = visit.still
+        answer: dict[str, Any] = {
+            "state": "idle",
+            "message": "",
+            "image": still[0] if still else None,
+            "downloads": {},
+            "timeline": "",
+        }
         if playback:
             answer |= {
                 "state": playback.state,
@@ -164,9 +170,9 @@ def build_routes(
                 "name": playback.source.name,
             }
         if playback and playback.report and playback.state != "playing":
-            return answer | {
+            answer |= {
                 "downloads": TITLES,
-                "timeline": playback.report.charts(_style_for(playback, style, request)),
+                "timeline": playback.report.charts(_captioned(style, playback)),
                 "warnings": playback.report.warnings(),
                 "frames": len(playback.review),
             }
@@ -181,30 +187,36 @@ def build_routes(
         moving: bool = False,
     ) -> Response:
         """A frame of the finished run, by its place or its time, drawn without the model."""
-        if not ((playback := visit.playback) and playback.report):
+        playback = visit.playback
+        if playback is None or playback.report is None:
             raise HTTPException(404, "There is no finished recording.")
         frames = playback.review
-        position = (
-            min(max(position, 0), len(frames) - 1) if time is None else frames.position_at(time)
-        )
-        result, style = frames.result(position), replace(style, caption=playback.style.caption)
+        if time is None:
+            position = min(max(position, 0), len(frames) - 1)
+        else:
+            position = frames.position_at(time)
+        result = frames.result(position)
+        style = _captioned(style, playback)
         return painted(
             result, style, moving, position=position, index=result.index, time=result.time
         )
 
-    def making(visit: Visitor, style: Style, request: Request, name: str) -> Making:
-        if not ((playback := visit.playback) and playback.downloads and name in TITLES):
+    def find_download(visit: Visitor, style: Style, name: str) -> Download:
+        playback = visit.playback
+        if playback is None or playback.downloads is None or name not in TITLES:
             raise HTTPException(404, "No such result.")
-        return playback.downloads.prepare(name, _style_for(playback, style, request))
+        return playback.downloads.prepare(name, _captioned(style, playback))
 
     @routes.post("/files/{name}")
-    def prepare(file: Annotated[Making, Depends(making)]) -> dict[str, Any]:
+    def prepare(file: Annotated[Download, Depends(find_download)]) -> dict[str, Any]:
         """Begins the file in this style, and says how far it is."""
-        is_ready = bool(wait([file.path], POLL_S).done and file.path.result())
-        return {"ready": is_ready, "share": file.share}
+        is_ready = bool(wait([file.path], POLL_S).done)
+        if is_ready:
+            file.path.result()  # raises if it failed
+        return {"ready": is_ready, "progress": file.progress}
 
     @routes.get("/files/{name}")
-    def download(file: Annotated[Making, Depends(making)]) -> FileResponse:
+    def download(file: Annotated[Download, Depends(find_download)]) -> FileResponse:
         return FileResponse(file.path.result(), headers={"Cache-Control": "no-store"})
 
     @routes.post("/clear")
@@ -222,7 +234,9 @@ def build_routes(
 
     @routes.post("/image")
     async def take_image(visit: Visitor, request: Request, name: str = "image") -> Response:
-        visit.still, visit.images_sent = None, (turn := visit.images_sent + 1)
+        visit.still = None
+        visit.images_sent += 1
+        turn = visit.images_sent
         result = await run_in_threadpool(segmenter, await posted_image(request, name))
         if turn == visit.images_sent:  # a small image can overtake a large one
             visit.still = name, result
@@ -252,7 +266,7 @@ def build_routes(
         return picture(result.frame, {})
 
     @routes.post("/alive")
-    def stay(visit: Visitor) -> None:
+    def keep_alive(visit: Visitor) -> None:
         """Finding the visit is what keeps it."""
 
     @routes.post("/end")
@@ -262,8 +276,5 @@ def build_routes(
     return routes
 
 
-def _style_for(playback: Playback, asked: OverlayStyle, request: Request) -> OverlayStyle:
-    """A request that states no style gets the one that the run began with."""
-    if "classes" not in request.query_params:
-        return playback.style
-    return replace(asked, caption=playback.style.caption)
+def _captioned(style: OverlayStyle, playback: Playback) -> OverlayStyle:
+    return replace(style, caption=playback.style.caption)

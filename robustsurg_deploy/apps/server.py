@@ -39,7 +39,8 @@ def create_app(
     max_upload_mb: int = MAX_UPLOAD_MB,
 ) -> FastAPI:
     refuse_empty(password, "password")
-    feed, visits = None if source is None else SharedFeed(segmenter, source), Visits(segmenter)
+    feed = None if source is None else SharedFeed(segmenter, source)
+    visits = Visits(segmenter)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -59,7 +60,8 @@ def create_app(
     def begin_visit(request: gr.Request) -> str:
         """A visit lasts only as long as the sign-in that began it."""
         assert request.request is not None
-        signed_in, cookies = request.request.app.tokens, set(request.request.cookies.values())
+        signed_in = request.request.app.tokens
+        cookies = set(request.request.cookies.values())
         return visits.begin(lambda: not password or any(cookie in signed_in for cookie in cookies))
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, exception_handlers=ERROR_HANDLERS)

@@ -20,12 +20,15 @@ IDLE_LIMIT_S = 30 * 60  # an open page reports in well within this
 
 class Visit:
     def __init__(self, segmenter: Segmenter, folder: Path, is_allowed: Callable[[], bool]) -> None:
-        self.folder, self.seen_at, self.is_allowed = folder, time.monotonic(), is_allowed
+        self.folder = folder
+        self.seen_at = time.monotonic()
+        self.is_allowed = is_allowed
         self.playback: Playback | None = None
         self.feed: Latest | None = None  # while it watches the shared one
         self.still: tuple[str, Result] | None = None  # an image's name and result
         self.images_sent = 0
-        self._segmenter, self._lock = segmenter, threading.Lock()
+        self._segmenter = segmenter
+        self._lock = threading.Lock()
         self._session: Session | None = None
         self._camera_lock = threading.Lock()
 
@@ -36,25 +39,29 @@ class Visit:
     def play(self, start: Callable[[], Playback] | None) -> None:
         """Start the next recording, and only if that works, delete the last one's results."""
         with self._lock:
-            earlier, self.playback = self.playback, start() if start else None
+            earlier = self.playback
+            self.playback = start() if start else None
             if earlier:
                 earlier.discard()
 
     def camera_frame(self, pixels: Image) -> Result:
         with self._camera_lock:
-            self._session = self._session or self._segmenter.session()
+            if self._session is None:
+                self._session = self._segmenter.session()
             return self._session(pixels, time.monotonic())
 
 
 class Visits:
     def __init__(self, segmenter: Segmenter) -> None:
-        self._segmenter, self._visits = segmenter, dict[str, Visit]()
+        self._segmenter = segmenter
+        self._visits: dict[str, Visit] = {}
         self._scratch = tempfile.TemporaryDirectory(prefix="robustsurg-")
         self.folder = Path(self._scratch.name)
 
     def begin(self, is_allowed: Callable[[], bool] = lambda: True) -> str:
         """The visit ends as soon as `is_allowed` fails, as it does on signing out."""
-        token, folder = secrets.token_urlsafe(24), Path(tempfile.mkdtemp(dir=self.folder))
+        token = secrets.token_urlsafe(24)
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
         self._visits[token] = Visit(self._segmenter, folder, is_allowed)
         return token
 

@@ -35,8 +35,11 @@ class EngineCache:
         return self._path(graph, "engine")
 
     def remember(self, key: bytes, suffix: str, make: Callable[[], bytes]) -> bytes:
-        if (content := self.read(path := self._path(key, suffix))) is None:
-            self.write(path, content := make())
+        path = self._path(key, suffix)
+        content = self.read(path)
+        if content is None:
+            content = make()
+            self.write(path, content)
         return content
 
     def read(self, path: Path) -> bytes | None:
@@ -54,7 +57,8 @@ class EngineCache:
             with replacing(path) as scratch:
                 scratch.write_bytes(hashlib.sha256(content).digest() + content)
         except OSError as error:
-            return _warn_once(self.folder, error.strerror)
+            _warn_once(self.folder, error.strerror)
+            return
         with contextlib.suppress(OSError):  # another process may be at it too
             self._trim()
 
@@ -62,7 +66,8 @@ class EngineCache:
         entries = [path for path in self.folder.iterdir() if re.fullmatch(ENTRY_NAME, path.name)]
         total = 0
         for path in sorted(entries, key=lambda each: -each.stat().st_mtime):
-            if (total := total + path.stat().st_size) > MAX_BYTES:
+            total += path.stat().st_size
+            if total > MAX_BYTES:
                 path.unlink()
 
 

@@ -57,7 +57,10 @@ class _Variants:
     def __init__(
         self, model: str, size: Size | None, frames: Sequence[Image], folder: Path
     ) -> None:
-        self._model, self._size, self._frames, self._folder = model, size, frames, folder
+        self._model = model
+        self._size = size
+        self._frames = frames
+        self._folder = folder
         self._given = None if model in UNTRAINED else resolve_model(model)
         self.is_checkpoint_only = self._given is not None and is_checkpoint(self._given)
         self._has_checkpoint = self._given is None or model in BUNDLED or self.is_checkpoint_only

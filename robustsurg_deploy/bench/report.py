@@ -11,7 +11,8 @@ PROFILE_ROWS = 15
 
 
 def label(result: Report) -> str:
-    backend, (height, width) = result["backend"], result["input_size"]
+    backend = result["backend"]
+    height, width = result["input_size"]
     precision = backend["precision"]
     if result["file_precision"] not in (precision, "fp32"):
         precision = f"{result['file_precision']} file in {precision}"

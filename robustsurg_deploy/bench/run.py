@@ -116,7 +116,8 @@ def _time(subjects: list[Subject], frames: list[Image], options: Options) -> lis
 
 def _describe(candidate: Candidate, subject: Subject) -> Report:
     description = subject.engine.description
-    parameters, gmac = description.parameters, description.gmac
+    parameters = description.parameters
+    gmac = description.gmac
     if is_checkpoint(candidate.path):
         from robustsurg_deploy.models.checkpoint import load_checkpoint
         from robustsurg_deploy.models.folding import FoldedNetwork
@@ -161,7 +162,10 @@ def _time_video_stages(
     from robustsurg_deploy.video.reading.sources import open_source
 
     for subject, result in zip(subjects, results, strict=True):
-        if subject.segmenter and options.video and (source := open_source(options.video)).is_live:
+        if subject.segmenter is None or not options.video:
+            continue
+        source = open_source(options.video)
+        if source.is_live:
             ages = video_stages.frame_ages(subject.segmenter, source, options.frames)
             result["frame_age"] = percentiles(ages) | {"dropped": source.dropped}
     return video_stages.time_outputs(subjects[0].segmenter, frames, options.frames)

@@ -55,7 +55,8 @@ def bench(
         write_json(json, report)
     if plot:
         plot_latency(report, plot)
-    if budget_ms and (missed := missed_budget(report)):
+    missed = missed_budget(report)
+    if budget_ms and missed:
         print_status(f"Over the {budget_ms:g} ms budget at p99: {', '.join(map(label, missed))}")
         raise typer.Exit(MISSED_BUDGET)
 

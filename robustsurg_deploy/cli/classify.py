@@ -26,7 +26,8 @@ def classify(
     if out and out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the table's name must end in .csv")
     refuse_existing(out, overwrite)
-    classifier, paths = Classifier(model, backend), images_by_name(source)
+    classifier = Classifier(model, backend)
+    paths = images_by_name(source)
     if out:
         with replacing(out) as scratch, scratch.open("w", -1, "utf-8", "replace") as table:
             faults = label_images(classifier, paths, table, batch_size, pictures)

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -59,8 +60,11 @@ def evaluate(
         print_box_summary(summary)
         summaries.append(summary)
     content = summaries[0] if len(summaries) == 1 else {"results": summaries}
-    for path in filter(None, [json, report and report / "scores.json"]):
-        write_json(path, {"format_version": RESULTS_VERSION} | content)
+    scores = {"format_version": RESULTS_VERSION} | content
+    if json:
+        write_json(json, scores)
+    if report:
+        write_json(report / "scores.json", scores)
     if report and groups:
         from robustsurg_deploy.evaluation.plots import write_plots
 
@@ -70,7 +74,8 @@ def evaluate(
             require_extra("train", "Picturing features")
             from robustsurg_deploy.training.segmentation.pictures import write_feature_pictures
 
-            samples = datasets[0].samples[:: -(-len(datasets[0].samples) // PICTURED_FRAMES)]
+            step = math.ceil(len(datasets[0].samples) / PICTURED_FRAMES)
+            samples = datasets[0].samples[::step]
             write_feature_pictures(paths, [read_image(s.image) for s in samples], report)
 
 

@@ -48,7 +48,9 @@ def run_inputs(
     inputs: Sequence[str], batch: Batch, live: bool, patience: Patience, ray_address: str | None
 ) -> None:
     """One recording goes to the outputs as they are named; several go into them as folders."""
-    span, folders, cores = batch.settings.span, batch.folders, Cores(batch.choice.threads)
+    span = batch.settings.span
+    folders = batch.folders
+    cores = Cores(batch.choice.threads)
     if len(inputs) == 1 and not ray_address and not Path(inputs[0]).is_dir():
         return run_one(open_source(inputs[0], span, live, patience, cores), batch)
     if any("://" in text for text in inputs):
@@ -64,7 +66,8 @@ def run_inputs(
     ):
         source = open_source(Path(inputs[0]) if first.is_dir() else first, span, live, cores=cores)
         for path, why in contents.left_out.items():
-            source.omissions.note(f"left out {'' if path.is_dir() else f'{path.name}: '}{why}")
+            what = why if path.is_dir() else f"{path.name}: {why}"
+            source.omissions.note(f"left out {what}")
         return run_one(source, batch)
     if live:
         raise SettingError("--live takes one input")
@@ -106,11 +109,13 @@ def run_many(contents: Contents, batch: Batch, ray_address: str | None) -> None:
         raise SettingError("--jsonl and -o URL take one input")
     if overlay and overlay.suffix.lower() in CONTAINERS:
         raise InputError(f"{overlay}: with several inputs or --ray, -o names a folder")
-    overlay = overlay or (None if masks or report else DEFAULT_FOLDER)
-    if mask_videos := bool(masks and is_mask_video(masks)):
+    if not (overlay or masks or report):
+        overlay = DEFAULT_FOLDER
+    mask_videos = masks is not None and is_mask_video(masks)
+    if mask_videos:
         masks = masks.with_suffix("")
     # Absolute paths, since workers on a cluster start elsewhere.
-    overlay, masks, report = (path and path.resolve() for path in (overlay, masks, report))
+    overlay, masks, report = (path.resolve() if path else None for path in (overlay, masks, report))
     model = batch.choice.model
     choice = replace(batch.choice, model=model if model in BUNDLED else str(Path(model).resolve()))
     batch = Batch(choice, Outputs(overlay, masks, report, overwrite), batch.settings, mask_videos)

@@ -36,8 +36,12 @@ def draw_notes(canvas: Canvas, notes: Sequence[str]) -> None:
 def render(entries: Entries, frame_height: int, frame_width: int) -> Image:
     """A swatch and a text for each entry, wrapped to the frame's width."""
     em = max(9, round(min(frame_height, frame_width * 0.6) / 34))
-    font, line = PIL.ImageFont.load_default(em), round(1.6 * em)
-    places, x, y, width = list[tuple[int, int]](), em // 2, 0, 0
+    font = PIL.ImageFont.load_default(em)
+    line = round(1.6 * em)
+    places: list[tuple[int, int]] = []
+    x = em // 2
+    y = 0
+    width = 0
     for text, _ in entries:
         length = round(font.getlength(text) + 2.1 * em)
         if places and x + length > frame_width:

@@ -13,9 +13,11 @@ DOT_SHARE = 1 / 45  # of the frame's height
 def draw_markers(canvas: Canvas, instruments: list[Detection], names: bool, trails: bool) -> None:
     if canvas.size[0] < captions.MIN_HEIGHT:
         return
-    dot, taken = canvas.size[0] * DOT_SHARE, list[tuple[float, float]]()
+    dot = canvas.size[0] * DOT_SHARE
+    taken: list[tuple[float, float]] = []
     for instrument in (each for each in instruments if each.is_settled):
-        colour, trail = kind_colour(instrument.name), np.array(instrument.trail)
+        colour = kind_colour(instrument.name)
+        trail = np.array(instrument.trail)
         if trails:
             canvas.stroke(trail, colour, dot / 4)
         canvas.stroke(trail[-1:], captions.PANEL, 1.4 * dot)

@@ -45,7 +45,8 @@ class OverlayStyle:
 def shown_class_ids(description: ModelDescription, wanted: Sequence[str] | None) -> list[int]:
     """`wanted` holds names of classes or of groups. A class's own name comes first."""
     classes = description.classes
-    anatomy, instruments = description.class_ids("anatomy"), description.class_ids("instrument")
+    anatomy = description.class_ids("anatomy")
+    instruments = description.class_ids("instrument")
     groups = {
         "instruments": [index for index in instruments if classes[index].validated],
         "anatomy": [index for index in anatomy if classes[index].validated],
@@ -99,7 +100,8 @@ class Overlay:
         return result.familiar is False and self.style.blank_unfamiliar
 
     def _draw(self, canvas: Canvas, result: Result) -> None:
-        style, notes = self.style, [self.style.caption] if self.style.caption else []
+        style = self.style
+        notes = [self.style.caption] if self.style.caption else []
         if not self._blanks(result):
             detections = result.instruments.detections
             shown = [each for each in detections if each.class_id in self.class_ids]
@@ -119,7 +121,8 @@ class Overlay:
         self, result: Result, instruments: list[Detection], size: Size
     ) -> tuple[Mask, Array]:
         """Each pixel's slot, and the slots' colours. The last slots are the instruments'."""
-        mask, colours = result.mask_inside(size), self._colours.copy()
+        mask = result.mask_inside(size)
+        colours = self._colours.copy()
         slots = cv2.LUT(mask, self._slots)
         if self.style.min_confidence:
             coarse = (255 * result.coarse_confidence).astype(np.uint8)
@@ -129,7 +132,8 @@ class Overlay:
         if instruments:
             own_slots = np.zeros(256, np.uint8)
             for slot, each in enumerate(instruments, start=256 - len(instruments)):
-                own_slots[each.number], colours[slot] = slot, kind_colour(each.name)
+                own_slots[each.number] = slot
+                colours[slot] = kind_colour(each.name)
             slots = cv2.max(slots, result.instruments.instance_map.over(mask, own_slots))
         return slots, colours
 

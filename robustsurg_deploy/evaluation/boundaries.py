@@ -30,6 +30,7 @@ def _outline(mask: Mask) -> Mask:
     two organs is a boundary and the rim of an unlabelled area is not.
     """
     is_edge = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
-    near, shifted = np.ones((5, 5), np.uint8), mask + np.uint8(1)  # IGNORE wraps around to 0
+    near = np.ones((5, 5), np.uint8)
+    shifted = mask + np.uint8(1)  # IGNORE wraps around to 0
     meets_another = (cv2.erode(mask, near) != mask) | (cv2.dilate(shifted, near) != shifted)
     return np.where(is_edge & meets_another, mask, np.uint8(IGNORE))

@@ -1,6 +1,7 @@
 """Score several models on several datasets, and compare each with the first."""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -97,7 +98,8 @@ def difference(first: Scores, second: Scores) -> Summary:
 
 def corruption_sweep(segmenter: Segmenter, dataset: Dataset) -> dict[str, list[float | None]]:
     """Pooled mIoU of evenly spaced frames: clean, then at each strength."""
-    dataset = replace(dataset, samples=dataset.samples[:: -(-len(dataset.samples) // SWEEP_FRAMES)])
+    step = math.ceil(len(dataset.samples) / SWEEP_FRAMES)
+    dataset = replace(dataset, samples=dataset.samples[::step])
 
     def miou(scores: Scores) -> float | None:
         return number(metrics.mean_iou(scores.confusions.sum(axis=0)))

@@ -28,23 +28,27 @@ class Tally:
 
     def add(self, tips: Sequence[tuple[str, Array]], boxes: Sequence[tuple[str, Array]]) -> None:
         """Each has a name. A tip is (x, y) and a box its centre and size, as shares."""
-        self.frames, self.tips = self.frames + 1, self.tips + len(tips)
-        self.right_counts += len(tips) == len(boxes)
+        self.frames += 1
+        self.tips += len(tips)
+        if len(tips) == len(boxes):
+            self.right_counts += 1
         self.boxes.update(name for name, _ in boxes)
         if tips and boxes:
             points, bounds = (np.array([place for _, place in each]) for each in (tips, boxes))
-            reach = (np.abs(points[:, None] - bounds[:, :2]) / (bounds[:, 2:] / 2 + MARGIN)).max(
-                axis=2
-            )
+            distances = np.abs(points[:, None] - bounds[:, :2])
+            reach = (distances / (bounds[:, 2:] / 2 + MARGIN)).max(axis=2)
             # As many pairs as there can be, and of those pairings the nearest.
             matches = lap.lapjv(np.where(reach <= 1, reach, 1e3), True, cost_limit=100)[1]
             for (name, _), match in zip(tips, matches, strict=True):
                 if match >= 0:
-                    self.found[boxes[match][0]] += 1
-                    self.named[name] += name == boxes[match][0]
+                    true_name, _ = boxes[match]
+                    self.found[true_name] += 1
+                    if name == true_name:
+                        self.named[name] += 1
 
     def summary(self) -> Summary:
-        hits, boxes = self.found.total(), self.boxes.total()
+        hits = self.found.total()
+        boxes = self.boxes.total()
         rates = [self.named[kind] / self.found[kind] for kind in self.found if kind != SPECIMEN_BAG]
         return {
             "frames": self.frames,

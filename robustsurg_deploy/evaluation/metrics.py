@@ -35,7 +35,8 @@ def _percent(part: Array, whole: Array) -> Array:
 def class_metrics(confusion: Array) -> dict[str, Array]:
     """Each metric by class, for one matrix or a stack of them."""
     hits = np.diagonal(confusion, axis1=-2, axis2=-1)
-    actual, predicted = confusion.sum(axis=-1), confusion.sum(axis=-2)[..., :-1]
+    actual = confusion.sum(axis=-1)
+    predicted = confusion.sum(axis=-2)[..., :-1]
     total = actual.sum(axis=-1, keepdims=True)
     return {
         "iou": _percent(hits, actual + predicted - hits),
@@ -80,7 +81,8 @@ def merge_as_endovit(confusions: Array, names: Sequence[str]) -> Array | None:
 
 def area_under_curve(scores: Array, is_positive: Array) -> float:
     """The chance that a positive outscores a negative; ties count half."""
-    negatives, positives = np.sort(scores[~is_positive]), scores[is_positive]
+    negatives = np.sort(scores[~is_positive])
+    positives = scores[is_positive]
     beaten = sum(np.searchsorted(negatives, positives, side).sum() for side in SIDES)
     return float(50 * beaten / (len(negatives) * len(positives)))
 

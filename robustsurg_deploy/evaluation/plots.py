@@ -42,9 +42,11 @@ def write_plots(groups: Sequence[Sequence[Evaluation]], folder: Path) -> None:
 def box_plots(group: Sequence[Evaluation]) -> Figure:
     names = list(dict.fromkeys(name for each in group for name in _present(each)))
     figure = Figure(figsize=(9, 1.5 + 0.3 * len(names) * len(group)), layout="constrained")
-    axes, width = figure.subplots(), 0.8 / len(group)
+    axes = figure.subplots()
+    width = 0.8 / len(group)
     for index, each in enumerate(group):
-        iou, present = metrics.class_metrics(each.scores.confusions)["iou"], _present(each)
+        iou = metrics.class_metrics(each.scores.confusions)["iou"]
+        present = _present(each)
         is_there = each.scores.confusions.sum(axis=2) > 0
         axes.boxplot(
             [iou[is_there[:, column], column] for column in present.values()],
@@ -69,7 +71,8 @@ def _present(evaluation: Evaluation) -> dict[str, int]:
 
 
 def confusion_matrix(evaluation: Evaluation) -> Figure:
-    present, names = _present(evaluation), [*evaluation.scores.names, "(another class)"]
+    present = _present(evaluation)
+    names = [*evaluation.scores.names, "(another class)"]
     counts = evaluation.scores.confusions.sum(axis=0)[list(present.values())]
     shares = 100 * counts / counts.sum(axis=1, keepdims=True)
     figure = Figure(figsize=(3 + 0.5 * len(names), 2.5 + 0.5 * len(present)), layout="constrained")
@@ -85,7 +88,8 @@ def confusion_matrix(evaluation: Evaluation) -> Figure:
 
 
 def worst_frames(evaluation: Evaluation) -> Figure:
-    scores, dataset = evaluation.scores, evaluation.dataset
+    scores = evaluation.scores
+    dataset = evaluation.dataset
     alignment = alignment_for(evaluation.segmenter, dataset)
     palette = np.full((IGNORE + 1, 3), 128, np.uint8)
     palette[: len(scores.names)] = colours_for(scores.names)

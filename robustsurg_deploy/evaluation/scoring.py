@@ -43,7 +43,8 @@ def score(
 ) -> Scores:
     """`alter` changes each frame first."""
     alignment = alignment_for(segmenter, dataset)
-    confusions, outlines = [], []
+    confusions = []
+    outlines = []
     for image, mask in prefetched(dataset.read(sample) for sample in dataset.samples):
         truth = alignment.from_truth[mask]
         predicted = alignment.from_model[segmenter(alter(image)).mask]
@@ -66,8 +67,10 @@ def summarise(scores: Scores) -> Summary:
     summary["videos"] = {
         video: number(metrics.mean_iou(confusion)) for video, confusion in scores.by_video().items()
     }
-    if (merged := metrics.merge_as_endovit(scores.confusions, scores.names)) is not None:
-        names, per_image = tuple(metrics.ENDOVIT_CLASSES), metrics.per_image_iou(merged)
+    merged = metrics.merge_as_endovit(scores.confusions, scores.names)
+    if merged is not None:
+        names = tuple(metrics.ENDOVIT_CLASSES)
+        per_image = metrics.per_image_iou(merged)
         summary["merged"] = _pooled(merged.sum(axis=0), names)
         summary["endovit"] = {
             "miou": number(np.nanmean(per_image)),
@@ -77,7 +80,8 @@ def summarise(scores: Scores) -> Summary:
 
 
 def _pooled(confusion: Array, names: tuple[str, ...], **more: Array) -> Summary:
-    by_class, pixels = metrics.class_metrics(confusion) | more, confusion.sum(axis=1)
+    by_class = metrics.class_metrics(confusion) | more
+    pixels = confusion.sum(axis=1)
     means = {
         key: number(metrics.mean_where(each, (pixels > 0) & ~np.isnan(each)))
         for key, each in by_class.items()

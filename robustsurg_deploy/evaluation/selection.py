@@ -47,10 +47,10 @@ def select_frames(
 def training_videos(name: str, model: Segmenter, dataset: Dataset) -> list[str]:
     """Those of the dataset that the model trained on. If there are any, it warns."""
     trained = videos_seen(dataset, model.description.seen)[0]
-    if not model.description.seen.trained and (
-        marked := split_for_model(dataset, model.description, model.model_path)
-    ):
-        trained = {sample.video for sample in marked.samples if sample.split == "train"}
+    if not model.description.seen.trained:
+        marked = split_for_model(dataset, model.description, model.model_path)
+        if marked:
+            trained = {sample.video for sample in marked.samples if sample.split == "train"}
     if trained:
         log.warning(
             "%s trained on %d of the %d videos scored in %s, so its scores there are too high",

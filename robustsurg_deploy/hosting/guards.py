@@ -12,11 +12,13 @@ OPEN_PATHS = ("/health",)  # a container's health check has no token
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None = None) -> None:
-        self._app, self._token = app, token
+        self._app = app
+        self._token = token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None if scope["type"] == "lifespan" else self._refusal(scope)
-        await (refusal or self._app)(scope, receive, send)
+        respond = self._app if refusal is None else refusal
+        await respond(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
@@ -24,9 +26,8 @@ class Guard:
             return JSONResponse({"detail": "Pages of other sites may not use this service."}, 403)
         if self._token and scope["path"] not in OPEN_PATHS:
             scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
-            if scheme.lower() != b"bearer" or not secrets.compare_digest(
-                given, self._token.encode()
-            ):
+            is_right = secrets.compare_digest(given, self._token.encode())
+            if scheme.lower() != b"bearer" or not is_right:
                 detail = "Send the header Authorization: Bearer TOKEN."
                 return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
         return None

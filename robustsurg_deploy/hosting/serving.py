@@ -24,14 +24,16 @@ SILENCE_S = 30  # in the middle of a body
 
 async def receive(request: Request, target: BinaryIO, limit_mb: float) -> None:
     """Copy the request's body to a file object, stopping as soon as it is past the limit."""
-    limit, count = limit_mb * 1_000_000, 0
+    limit = limit_mb * 1_000_000
+    count = 0
     refusal = TooLargeError(f"That file is past the limit of {limit_mb:g} MB.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise refusal
     try:
         async with asyncio.timeout(SILENCE_S) as deadline:
             async for chunk in request.stream():
-                if (count := count + len(chunk)) > limit:
+                count += len(chunk)
+                if count > limit:
                     raise refusal
                 target.write(chunk)
                 deadline.reschedule(asyncio.get_running_loop().time() + SILENCE_S)

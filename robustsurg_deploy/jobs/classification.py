@@ -20,7 +20,8 @@ def images_by_name(source: Path) -> dict[str, Path]:
     if source.is_file():
         return {source.name: source}
     paths = find_files(source, IMAGE_SUFFIXES, recursive=True)
-    if not (paths := [path for path in paths if not path.name.endswith(PICTURE_SUFFIX)]):
+    paths = [path for path in paths if not path.name.endswith(PICTURE_SUFFIX)]
+    if not paths:
         raise InputError(f"{source}: {'has no images' if source.is_dir() else 'no such file'}")
     return {path.relative_to(source).as_posix(): path for path in paths}
 
@@ -33,7 +34,9 @@ def label_images(
     pictures: Path | None,
 ) -> list[str]:
     """An unreadable image gets no row and stops nothing; its error is returned."""
-    writer, faults, batch = csv.writer(table, lineterminator="\n"), [], dict[str, Image]()
+    writer = csv.writer(table, lineterminator="\n")
+    faults = []
+    batch: dict[str, Image] = {}
     writer.writerow(["file", "label", *(f"p_{name}" for name in classifier.classes)])
 
     def flush() -> None:

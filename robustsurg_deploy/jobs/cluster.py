@@ -24,7 +24,7 @@ def process_on_cluster(recordings: Sequence[Path], batch: Batch, address: str) -
         raise BackendError(f"cannot join Ray at {address}: {one_line(error)[:200]}") from None
     try:
         entry = BACKENDS.get(batch.choice.backend)
-        gpus = int(bool(entry and entry.on_gpu))
+        gpus = 1 if entry and entry.on_gpu else 0
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         if gpus and not any(node.get("GPU") for node in nodes):
             raise BackendError(f"the cluster has no GPU for the {batch.choice.backend} back end")

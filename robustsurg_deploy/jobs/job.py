@@ -11,7 +11,7 @@ from pathlib import Path
 from robustsurg_deploy.backends.registry import BACKENDS
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.jobs.outcome import Ending, Outcome
-from robustsurg_deploy.outputs.destinations import Destination, Share
+from robustsurg_deploy.outputs.destinations import Destination, FolderPart
 from robustsurg_deploy.outputs.report import REPORT_FILES, ReportSink
 from robustsurg_deploy.outputs.sinks import (
     LinesSink,
@@ -75,10 +75,12 @@ def run_job(
 
     Ctrl-C and SIGTERM set `stop`, which ends the run and keeps what it wrote.
     """
-    settings, stop = settings or Settings(), stop or Stop()
+    settings = settings or Settings()
+    stop = stop or Stop()
     codecs = Codecs(source, segmenter.cores, BACKENDS[segmenter.backend.name].on_gpu)
     sinks = [*more_sinks, *_open_sinks(segmenter, source, outputs, settings, codecs.encoder_for)]
-    outcome, started = Outcome(), time.perf_counter()
+    outcome = Outcome()
+    started = time.perf_counter()
     results = segmenter.stream(source, smooth=settings.smooth, stop=stop)
     with stopping_on_signals(stop):
         with contextlib.closing(results):
@@ -107,7 +109,8 @@ def run_job(
         _close(sinks, workers, outcome)
     outcome.report = next((sink.report for sink in sinks if isinstance(sink, ReportSink)), None)
     outcome.codecs = str(codecs)
-    outcome.dropped, outcome.seconds = source.dropped, time.perf_counter() - started
+    outcome.dropped = source.dropped
+    outcome.seconds = time.perf_counter() - started
     return outcome
 
 
@@ -134,14 +137,16 @@ def _open_sinks(
     for file in files:
         if file and sum(path.resolve() == file.resolve() for path in paths) > 1:
             raise InputError(f"{file}: is given for two outputs")
-    description, overwrite = segmenter.description, outputs.overwrite
-    overlay, sinks = Overlay(description, settings.style), list[Sink]()
+    description = segmenter.description
+    overwrite = outputs.overwrite
+    overlay = Overlay(description, settings.style)
+    sinks: list[Sink] = []
     if outputs.lines:
         sinks.append(LinesSink(outputs.lines, overwrite, description))
     if outputs.url:
         sinks.append(StreamSink(outputs.url, overlay, source.rate, codec))
     if outputs.report:
-        folder = Destination(outputs.report, overwrite, Share("report", REPORT_FILES))
+        folder = Destination(outputs.report, overwrite, FolderPart("report", REPORT_FILES))
         video = outputs.overlay.name if outputs.overlay else None
         sinks.append(ReportSink(folder, segmenter, source, settings.style, asdict(settings), video))
     if outputs.masks:

@@ -31,7 +31,8 @@ class Contents:
 
 def contents_of(folder: Path, outputs: Collection[Path] = ()) -> Contents:
     """At any depth. `outputs` are the folders that this run writes to."""
-    found, resolved = Contents(), {path.resolve() for path in outputs}
+    found = Contents()
+    resolved = {path.resolve() for path in outputs}
     for parent, folders, names in os.walk(folder, followlinks=True):
         is_output = Path(parent).resolve() in resolved
 
@@ -63,7 +64,8 @@ def _is_dicom(path: Path) -> bool:
 
 def is_folder_of_frames(folder: Path, videos: Sequence[Path]) -> bool:
     """Pictures beside videos are snapshots if the videos have more frames than they."""
-    pictures, frames = len(find_files(folder, IMAGE_SUFFIXES)), 0
+    pictures = len(find_files(folder, IMAGE_SUFFIXES))
+    frames = 0
     for video in videos:
         if not pictures or frames > pictures:
             return False

@@ -53,13 +53,19 @@ def recording_tag(path: Path) -> str:
 
 def _tags_in(folder: Path) -> list[str]:
     """A folder's pictures may be of several videos, as case1_001.png and case2_001.png are."""
-    paths, tags = find_files(folder, IMAGE_SUFFIXES), dict[str | None, str]()
-    videos = [
-        None if (v := origin_of(Path(p.stem))[0]) == lone_video(p.stem, None) else v for p in paths
-    ]
+    paths = find_files(folder, IMAGE_SUFFIXES)
+    tags: dict[str | None, str] = {}
+    videos = [_video_of(path) for path in paths]
     for video, path in zip(videos, paths, strict=True):
-        tags[video] = tags.get(video) or recording_tag(path)
+        if video not in tags:
+            tags[video] = recording_tag(path)
     return [tags[video] for video in videos]
+
+
+def _video_of(picture: Path) -> str | None:
+    """None if its name tells of no video."""
+    video = origin_of(Path(picture.stem))[0]
+    return None if video == lone_video(picture.stem, None) else video
 
 
 def candidates_in(
@@ -73,7 +79,8 @@ def candidates_in(
         for frame in spread_frames(source, count, least):
             result = segmenter(frame.pixels)
             picture = model_input(result.frame, result.scope, JUDGED_SIZE)
-            if (sharpness := _sharpness(picture, result)) is not None:
+            sharpness = _sharpness(picture, result)
+            if sharpness is not None:
                 tag = tags[frame.index] if tags else own_tag
                 file = scratch / f"{tag}_{frame.index}.jpg"
                 PIL.Image.fromarray(_scope_alone(result)).save(file, quality=95, subsampling=0)

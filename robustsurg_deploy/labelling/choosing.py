@@ -28,9 +28,13 @@ def choose(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
     looks = np.array([each.look for each in candidates])
     recordings = np.unique([each.recording for each in candidates], return_inverse=True)[1]
     worth = 1 + np.argsort(np.argsort([each.doubt for each in candidates])) / len(candidates)
-    novelty, taken = np.full(len(candidates), 1e3), np.zeros(recordings.max() + 1)
+    novelty = np.full(len(candidates), 1e3)
+    taken = np.zeros(recordings.max() + 1)
     chosen: list[Candidate] = []
-    while len(chosen) < count and (is_new := novelty > SAME_LOOK).any():
+    while len(chosen) < count:
+        is_new = novelty > SAME_LOOK
+        if not is_new.any():
+            break
         has_turn = is_new & (taken[recordings] == taken[recordings[is_new]].min())
         best = int((worth * novelty * has_turn).argmax())
         chosen.append(candidates[best])

@@ -42,7 +42,8 @@ def _label(kind: str) -> str:
 
 
 def draft_of(name: str, image: Path, segmenter: Segmenter) -> Draft:
-    result, offered = segmenter(read_image(image)), label_colours(segmenter)
+    result = segmenter(read_image(image))
+    offered = label_colours(segmenter)
     regions = [
         Region(info.name, result.mask == index, False)
         for index, info in enumerate(segmenter.description.classes)

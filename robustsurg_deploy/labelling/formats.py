@@ -37,9 +37,12 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
 
 
 def write_coco(drafts: Iterable[Draft], labels: Labels, folder: Path) -> None:
-    ids, images, annotations = {n: i for i, n in enumerate(labels, 1)}, list[Any](), list[Any]()
+    ids = {n: i for i, n in enumerate(labels, 1)}
+    images: list[Any] = []
+    annotations: list[Any] = []
     for number, draft in enumerate(drafts, start=1):
-        name, (height, width) = _place(draft, folder / "images/default"), draft.size
+        name = _place(draft, folder / "images/default")
+        height, width = draft.size
         images.append({"id": number, "file_name": name, "height": height, "width": width})
         for region in draft.regions:
             for polygons in _objects(region):
@@ -74,10 +77,8 @@ def write_cvat(drafts: Iterable[Draft], labels: Labels, folder: Path) -> None:
         names.append(Path(_place(draft, folder / "JPEGImages")).stem)
         classes, objects = np.zeros((2, *draft.size, 3), np.uint8)
         for number, region in enumerate(draft.regions, start=1):
-            classes[region.inside], objects[region.inside] = (
-                colours[region.name],
-                _voc_colour(number),
-            )
+            classes[region.inside] = colours[region.name]
+            objects[region.inside] = _voc_colour(number)
         for kind, mask in ("SegmentationClass", classes), ("SegmentationObject", objects):
             (folder / kind).mkdir(exist_ok=True)
             PIL.Image.fromarray(mask).save(folder / kind / f"{draft.name}.png")
@@ -93,7 +94,8 @@ def _voc_colour(number: int) -> list[int]:
 
 
 def write_yolo(drafts: Iterable[Draft], labels: Labels, folder: Path) -> None:
-    names, listed = list(labels), []
+    names = list(labels)
+    listed = []
     for draft in drafts:
         listed.append(f"./images/train/{_place(draft, folder / 'images/train')}")
         lines = [

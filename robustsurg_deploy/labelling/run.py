@@ -18,7 +18,8 @@ from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.frame import Source
 from robustsurg_deploy.video.reading.sources import open_source
 
-LOOKED_AT_FOR_EACH, LEAST_LOOKED_AT = 8, 240
+LOOKED_AT_FOR_EACH = 8
+LEAST_LOOKED_AT = 240
 NOTICE = """These outlines are model-labelled: a model made them, for a person to correct.
 Check every one, and add what is missing, before you train or score on them.
 Frames are named for a hash of their recording and their time in it. The pictures themselves are
@@ -42,11 +43,14 @@ def prepare_for_labelling(
     with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as name:
         scratch = Path(name)
         found = _look_through(sources, segmenter, count, scratch)
-        if not (usable := sharp_ones([each for each, _ in found.values()])):
+        usable = sharp_ones([each for each, _ in found.values()])
+        if not usable:
             raise InputError("every frame is blank or blurred")
-        if len(chosen := choose(usable, count)) < count:
+        chosen = choose(usable, count)
+        if len(chosen) < count:
             log.warning("only %d frames are sharp and unlike each other", len(chosen))
-        (folder := scratch / "out").mkdir()
+        folder = scratch / "out"
+        folder.mkdir()
         drafts = (draft_of(each.name, each.file, segmenter) for each in chosen)
         WRITERS[layout](drafts, label_colours(segmenter), folder)
         (folder / "MODEL_LABELLED.md").write_text(NOTICE, "utf-8")

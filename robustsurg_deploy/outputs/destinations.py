@@ -11,53 +11,53 @@ MARKER, PARTIAL = "PARTIAL.txt", "This output is partial"
 UNFINISHED = "still being written, or stopped without notice"
 
 
-class Share(NamedTuple):
-    """The part of a folder that one output owns. Outputs can share a folder."""
+class FolderPart(NamedTuple):
+    """The part of a folder that one output owns. Outputs can part a folder."""
 
     name: str
     pattern: str  # of its files' names
 
 
 class Destination:
-    """An output file, or a share of a folder.
+    """An output file, or a part of a folder.
 
     Work goes straight to the path asked for, beside a marker that stays unless it completes.
-    A folder's marker has a line for each unfinished share. If a finished output is there, work
+    A folder's marker has a line for each unfinished part. If a finished output is there, work
     goes to NAME.partial.mp4 or to FOLDER/partial, and replaces it only at the end.
     """
 
-    def __init__(self, path: Path, overwrite: bool, share: Share | None = None) -> None:
-        self.path, self._share = path, share
-        self._label = f"{PARTIAL} ({share.name}):" if share else f"{PARTIAL}:"
-        if path.exists() and not (path.is_dir() if share else path.is_file()):
-            raise InputError(f"{path}: exists and is not a {'folder' if share else 'regular file'}")
+    def __init__(self, path: Path, overwrite: bool, part: FolderPart | None = None) -> None:
+        self.path, self._part = path, part
+        self._label = f"{PARTIAL} ({part.name}):" if part else f"{PARTIAL}:"
+        if path.exists() and not (path.is_dir() if part else path.is_file()):
+            raise InputError(f"{path}: exists and is not a {'folder' if part else 'regular file'}")
         if self._files(path) and not overwrite:
             raise InputError(f"{path}: already exists; pass --overwrite to replace it")
         self.working = path
         if self._is_finished(path):
             partial = f"{path.stem}.partial{path.suffix}"
-            self.working = path / "partial" if share else path.with_name(partial)
+            self.working = path / "partial" if part else path.with_name(partial)
             if self._is_finished(self.working):
                 raise InputError(f"{self.working}: is in the way of replacing {path}; move it")
 
     def _owns(self, name: str) -> bool:
-        if self._share:
-            return bool(re.fullmatch(self._share.pattern, name))
+        if self._part:
+            return bool(re.fullmatch(self._part.pattern, name))
         return name in (self.path.name, self.working.name)
 
     def _files(self, path: Path) -> list[Path]:
         if not path.exists():
             return []
-        return [file for file in path.iterdir() if self._owns(file.name)] if self._share else [path]
+        return [file for file in path.iterdir() if self._owns(file.name)] if self._part else [path]
 
     def _marker(self, path: Path) -> Path:
-        return path / MARKER if self._share else path.with_name(f"{path.name}.{MARKER}")
+        return path / MARKER if self._part else path.with_name(f"{path.name}.{MARKER}")
 
     def _marked(self, path: Path) -> tuple[list[str], list[str]]:
         """The marker's lines on this output, and its others."""
         marker = self._marker(path)
         lines = marker.read_text("utf-8", "replace").splitlines() if marker.exists() else []
-        # Release 0.1.0 named no share, so its line is about whichever have files there.
+        # Release 0.1.0 named no part, so its line is about whichever have files there.
         labels = (self._label, f"{PARTIAL}:") if self._files(path) else (self._label,)
         own = [line for line in lines if line.startswith(labels)]
         return own, [line for line in lines if line not in own]
@@ -84,7 +84,7 @@ class Destination:
             marker.unlink(missing_ok=True)
 
     def complete(self) -> None:
-        if self.working != self.path and not self._share:
+        if self.working != self.path and not self._part:
             self.working.replace(self.path)
         elif self.working != self.path:
             new = {file.name for file in self._files(self.working)}

@@ -29,16 +29,20 @@ class ReportSink:
         settings: dict[str, Any],
         video_name: str | None,
     ) -> None:
-        self.destination, self._segmenter, self._source = destination, segmenter, source
+        self.destination = destination
+        self._segmenter = segmenter
+        self._source = source
         self._settings = settings | {"framing": segmenter.framing}
-        self._style, self._video_name = style, video_name
+        self._style = style
+        self._video_name = video_name
         self._timeline = Timeline[Result](len(segmenter.classes))
         self._activity = Activity(segmenter.description.class_ids("instrument"))
         self._tables: Tables | None = None
         self.report: Report | None = None  # once it is closed
 
     def write(self, result: Result) -> None:
-        self._tables = self._tables or Tables(self.destination.working, self._segmenter.classes)
+        if self._tables is None:
+            self._tables = Tables(self.destination.working, self._segmenter.classes)
         shares, confidence = shares_and_confidence(result)
         self._tables.add(result, shares, confidence)
         self._activity.add(result)
@@ -51,7 +55,8 @@ class ReportSink:
             return
         self._activity.finish()
         self._tables.close(self._activity.events())
-        segmenter, description = self._segmenter, self._segmenter.description
+        segmenter = self._segmenter
+        description = self._segmenter.description
         frames, unfamiliar, shares = self._timeline.totals()
         summary = {
             "format_version": REPORT_VERSION,

@@ -4,7 +4,6 @@ import json
 import re
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
 from fractions import Fraction
 from pathlib import Path
 from typing import Protocol
@@ -15,7 +14,7 @@ import PIL.PngImagePlugin
 from robustsurg_deploy.analysis.plain_data import result_record
 from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.drawing.overlay import Overlay
-from robustsurg_deploy.outputs.destinations import Destination, Share
+from robustsurg_deploy.outputs.destinations import Destination, FolderPart
 from robustsurg_deploy.outputs.masks.stored import (
     CLASSES_FILE,
     MASK_NAME,
@@ -58,7 +57,9 @@ class VideoSink:
         audio: Callable[[], AudioExcerpt | None],
         codec: CodecChoice,
     ) -> None:
-        self.destination, self._overlay, self._audio = destination, overlay, audio
+        self.destination = destination
+        self._overlay = overlay
+        self._audio = audio
         self._writer = VideoWriter(destination.working, rate, codec)
 
     def write(self, result: Result) -> None:
@@ -72,7 +73,8 @@ class StreamSink:
     destination = None
 
     def __init__(self, url: str, overlay: Overlay, rate: Fraction, codec: CodecChoice) -> None:
-        self._overlay, self._sender = overlay, VideoSender(url, rate, codec)
+        self._overlay = overlay
+        self._sender = VideoSender(url, rate, codec)
 
     def write(self, result: Result) -> None:
         self._sender.write(self._overlay.video_frame(result))
@@ -86,16 +88,16 @@ class LinesSink:
 
     def __init__(self, path: Path, overwrite: bool, description: ModelDescription) -> None:
         self.destination = None if path == STANDARD_OUTPUT else Destination(path, overwrite)
-        self._classes, self._stdout = description.class_names, sys.stdout
+        self._classes = description.class_names
+        self._stdout = sys.stdout
 
     def write(self, result: Result) -> None:
         line = json.dumps(result_record(result, self._classes))
-        with (
-            self.destination.working.open("a")
-            if self.destination
-            else nullcontext(self._stdout) as file
-        ):
-            print(line, file=file, flush=True)
+        if self.destination is None:
+            print(line, file=self._stdout, flush=True)
+            return
+        with self.destination.working.open("a") as file:
+            print(line, file=file)
 
     def close(self, partial: str | None) -> None:
         pass
@@ -103,7 +105,8 @@ class LinesSink:
 
 class PictureSink:
     def __init__(self, destination: Destination, overlay: Overlay) -> None:
-        self.destination, self._overlay = destination, overlay
+        self.destination = destination
+        self._overlay = overlay
 
     def write(self, result: Result) -> None:
         with replacing(self.destination.working) as scratch:
@@ -145,8 +148,9 @@ class MaskFolderSink:
 
     def __init__(self, folder: Path, overwrite: bool, description: ModelDescription) -> None:
         owned = f"{MASK_NAME}|{re.escape(CLASSES_FILE)}"
-        self.destination = Destination(folder, overwrite, Share("masks", owned))
-        self._classes, self._has_table = description.classes, False
+        self.destination = Destination(folder, overwrite, FolderPart("masks", owned))
+        self._classes = description.classes
+        self._has_table = False
 
     def write(self, result: Result) -> None:
         folder = self.destination.working

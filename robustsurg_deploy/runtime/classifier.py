@@ -10,7 +10,7 @@ import numpy as np
 from robustsurg_deploy.backends.registry import load_backend
 from robustsurg_deploy.scope.inputs import fit_to_input
 from robustsurg_deploy.support.arrays import Array, Image
-from robustsurg_deploy.support.files import as_rgb
+from robustsurg_deploy.support.frame_limits import as_rgb
 
 PICTURE_HEIGHT = 288
 

@@ -17,7 +17,9 @@ def scorer(test: DistanceTest | ColourTest) -> Callable[[Array], Array]:
             (statistics[..., : len(weights)] * weights).sum(axis=-1) + test.bias
         )
     rows = np.frombuffer(base64.b64decode(test.rows), "<f4").reshape(-1, test.stop - test.start)
-    centre, scale, axes = rows[0], rows[1], rows[2:]
+    centre = rows[0]
+    scale = rows[1]
+    axes = rows[2:]
     excess = 1 / np.array(test.variances) - 1 / test.residual_variance
 
     def squared_mahalanobis(statistics: Array) -> Array:

@@ -20,7 +20,8 @@ class _Channel(Generic[Item]):
     """A bounded queue of SimpleQueues, which an interrupt cannot leave locked."""
 
     def __init__(self) -> None:
-        self._items, self._room = queue.SimpleQueue[Item](), queue.SimpleQueue[None]()
+        self._items = queue.SimpleQueue[Item]()
+        self._room = queue.SimpleQueue[None]()
         for _ in range(DEPTH):
             self._room.put(None)
 
@@ -42,7 +43,9 @@ def prefetched(
     items: Generator[Item, None, None], stop: Stop | None = None
 ) -> Generator[Item, None, None]:
     """Run a generator a few items ahead. Its error arrives after the items before it."""
-    ahead, done, errors = _Channel[Item](), Stop(stop), list[BaseException]()
+    ahead = _Channel[Item]()
+    done = Stop(stop)
+    errors: list[BaseException] = []
 
     def produce() -> None:
         try:
@@ -74,7 +77,8 @@ class Worker(Generic[Item]):
         self, handle: Callable[[Item], None], stop: Stop | None = None, threaded: bool = True
     ) -> None:
         """Without `threaded`, each item is handled within `put`."""
-        self._handle, self._waiting = handle, _Channel[Item]()
+        self._handle = handle
+        self._waiting = _Channel[Item]()
         self._patience = _AfterGrace(stop or Stop())
         self._error: BaseException | None = None
         self._thread = threading.Thread(target=self._run, name="output", daemon=True)
@@ -97,7 +101,8 @@ class Worker(Generic[Item]):
         if self._error:
             raise self._error
         if not self.is_busy:
-            return self._handle(item)
+            self._handle(item)
+            return
         with contextlib.suppress(StoppedError):  # `finish` reports it
             self._waiting.put(item, self._patience)
 
@@ -114,10 +119,12 @@ class Worker(Generic[Item]):
 class _AfterGrace(Stop):
     def __init__(self, stop: Stop) -> None:
         super().__init__()
-        self._stop, self._since = stop, 0.0
+        self._stop = stop
+        self._since: float | None = None
 
     def is_set(self) -> bool:
         if not self._stop.is_set():
             return False
-        self._since = self._since or time.monotonic()
+        if self._since is None:
+            self._since = time.monotonic()
         return time.monotonic() - self._since > GRACE_S

@@ -15,7 +15,7 @@ from robustsurg_deploy.scope.finding import find_scope
 from robustsurg_deploy.scope.geometry import Box, Scope
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.cores import Cores
-from robustsurg_deploy.support.files import as_rgb
+from robustsurg_deploy.support.frame_limits import as_rgb
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.support.stopwatch import Stopwatch
 from robustsurg_deploy.video.frame import RgbFrame, Source, Span
@@ -38,11 +38,13 @@ class Segmenter:
 
         `threads` limits the cores in use. It also sets OpenCV's limit, which is the process's.
         """
-        self.model_path, self.cores = locate(model, backend), Cores(threads)
+        self.model_path = locate(model, backend)
+        self.cores = Cores(threads)
         if threads:
             cv2.setNumThreads(self.cores.count)
         self.engine = load_backend(model, backend, "segmentation", self.cores)
-        self.backend, self.description = self.engine.info, self.engine.description
+        self.backend = self.engine.info
+        self.description = self.engine.description
         self.classes = list(self.description.class_names)
         self.framing = self.description.framing if framing is None else framing
         self._model = Model(self.engine)

@@ -16,7 +16,7 @@ from robustsurg_deploy.scope.following import SteadyFraming
 from robustsurg_deploy.scope.geometry import Box, Scope
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.support.files import as_rgb
+from robustsurg_deploy.support.frame_limits import as_rgb
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.support.stopwatch import Stopwatch
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, RgbFrame
@@ -29,10 +29,12 @@ class Session:
     """Give it one video's frames in order, from one thread at a time."""
 
     def __init__(self, model: Model, framing: bool, smooth: bool) -> None:
-        self._model, self._framing = model, SteadyFraming() if framing else None
+        self._model = model
+        self._framing = SteadyFraming() if framing else None
         self._smoother = Smoother(model.finder.class_ids) if smooth else None
         self._instruments = TrackedInstruments(model.finder)
-        self._index, self._time = -1, -PERIOD
+        self._index = -1
+        self._time = -PERIOD
 
     def __call__(self, rgb: Image, time: float | None = None) -> Result:
         """`time` is in seconds on any steady clock. Without it, frames are 1/25 s apart."""
@@ -80,7 +82,8 @@ class Session:
 
     def _follow(self, prediction: Prediction) -> Result:
         stopwatch = Stopwatch()
-        frame, scope = prediction.frame, prediction.scope
+        frame = prediction.frame
+        scope = prediction.scope
         self._index = frame.index
         self._time = frame.time
         logits = prediction.outputs.logits[0]

@@ -1,7 +1,9 @@
 """Steady masks: blend each frame's logits with the past, where the past still matches."""
 
 import functools
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,6 +20,13 @@ CHANNEL_MEAN = np.full(3, 1 / 3, np.float32)
 MIN_FLOW_SIDE = 48
 
 
+class _Past(NamedTuple):
+    small: Image
+    grey: Array
+    logits: Array
+    time: float
+
+
 class Smoother:
     """Uses no future frame.
 
@@ -30,24 +39,23 @@ class Smoother:
         self._instrument_ids = list(instrument_ids)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(0)
-        self._past: tuple[Image, Array, Array, float] | None = None
+        self._past: _Past | None = None
 
     def __call__(self, picture: Image, logits: Array, time: float) -> Array:
         """`picture` is what the model saw, and `logits` its Kxhxw answer."""
-        factor = -(-MIN_FLOW_SIDE // min(logits.shape[1:]))  # whole, since those resize quickly
+        factor = math.ceil(MIN_FLOW_SIDE / min(logits.shape[1:]))  # whole ones resize quickly
         size = factor * logits.shape[2], factor * logits.shape[1]
         small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
-        if self._past is not None and 0 <= time - self._past[3] <= MAX_GAP_S:
-            logits = self._blend(small, grey, logits, *self._past[:3])
-        self._past = small, grey, logits, time
+        if self._past is not None and 0 <= time - self._past.time <= MAX_GAP_S:
+            logits = self._blend(small, grey, logits, self._past)
+        self._past = _Past(small, grey, logits, time)
         return logits
 
-    def _blend(self, small: Image, grey: Array, logits: Array, *past: Array) -> Array:
-        past_small, past_grey, past_logits = past
-        flow = self._flow.calc(grey, past_grey, None)  # type: ignore[call-overload]
+    def _blend(self, small: Image, grey: Array, logits: Array, past: _Past) -> Array:
+        flow = self._flow.calc(grey, past.grey, None)  # type: ignore[call-overload]
         cells = logits.shape[:0:-1]
-        difference = cv2.absdiff(small, _moved(past_small, flow))
+        difference = cv2.absdiff(small, _moved(past.small, flow))
         difference = cv2.resize(difference, cells, interpolation=cv2.INTER_AREA) @ CHANNEL_MEAN
         if 2 * np.count_nonzero(difference > CUT_LEVELS) > difference.size:
             return logits
@@ -55,7 +63,7 @@ class Smoother:
         flow = cv2.resize(flow, cells, interpolation=cv2.INTER_AREA)
         flow *= len(flow) / len(grey)
         flow += _grid(*flow.shape[:2])
-        expected = np.stack([_sample(plane, flow) for plane in past_logits])
+        expected = np.stack([_sample(plane, flow) for plane in past.logits])
         loyalty = LOYALTY * (expected == expected.max(axis=0))
         blended = logits + match * (MEMORY * (expected - logits) + loyalty.astype(np.float32))
         if ids := self._instrument_ids:

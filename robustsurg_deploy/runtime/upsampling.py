@@ -1,6 +1,7 @@
 """From coarse logits to a full-size mask, doing fine work only along class boundaries."""
 
 import functools
+import math
 
 import cv2
 import numpy as np
@@ -27,7 +28,7 @@ def upsample_argmax(logits: Array, size: Size) -> Mask:
     """
     classes, height, width = logits.shape
     rows, columns = (  # even, so that the half-cell margin is whole
-        min(MAX_FACTOR, 2 * -(-full // (2 * coarse)))
+        min(MAX_FACTOR, 2 * math.ceil(full / (2 * coarse)))
         for full, coarse in zip(size, (height, width), strict=True)
     )
     winners = logits.argmax(axis=0).astype(np.uint8)
@@ -40,14 +41,16 @@ def upsample_argmax(logits: Array, size: Size) -> Mask:
     top, bottom = (y - 1).clip(min=0) * width, y.clip(max=height - 1) * width
     left, right = (x - 1).clip(min=0), x.clip(max=width - 1)
     at = np.stack([top + left, top + right, bottom + left, bottom + right], axis=1)
-    flat, weights = logits.reshape(classes, -1), _corner_weights(rows, columns)
+    flat = logits.reshape(classes, -1)
+    weights = _corner_weights(rows, columns)
 
     # einsum, not matmul: BLAS would wake threads that then fight the engine's.
     low, high = lowest[y, x, None], highest[y, x, None]
     lead = np.einsum("nc,cp->np", flat[high, at] - flat[low, at], weights)
     cells = low + (high - low) * (lead > 0)
     rivals = corners[:, y, x].T
-    if (junctions := ((rivals != low) & (rivals != high)).any(axis=1)).any():
+    junctions = ((rivals != low) & (rivals != high)).any(axis=1)
+    if junctions.any():
         rivals = rivals[junctions]
         scores = np.einsum("nrc,cp->npr", flat[rivals[..., None], at[junctions, None]], weights)
         cells[junctions] = np.take_along_axis(rivals, scores.argmax(axis=2), axis=1)

@@ -12,14 +12,16 @@ PROBE_SIDE = 160  # the picture is found on a grid of about this many points alo
 MAX_BLACK_LEVEL = 24  # limited-range video read as full range puts black at 16
 ABOVE_BLACK = 8
 DIM = 64  # outside the outline, what is darker is the picture fading out
-FLAT, NEAR = 3, 12  # levels from a coloured border's own: most of it, and all of it
+FLAT = 3  # most of a coloured border is within this many levels of its own colour
+NEAR = 12  # and all of it within this many
 MIN_BORDER_SHARE = 0.2  # of the frame's rim
 MIN_LIT_SHARE = 0.08  # of the fullest row or column; less is a caption or noise
 MIN_SIDE_SHARE = 0.25  # a smaller picture is a dark scene, not a scope
 MAX_INSET_SHARE = 0.35  # of the picture's area
 STROKE = np.ones((5, 5), np.uint8)  # in probes; what is thinner is text
 CONVEX_SLACK = 0.02  # of the area
-MIN_ARC_SHARE, ON_CIRCLE = 0.6, 1.2  # of the picture's edge lies within this many probes of it
+MIN_ARC_SHARE = 0.6  # of the picture's edge, which must lie on a circle for that to be the scope's
+ON_CIRCLE = 1.2  # in probes
 
 
 class Probes(NamedTuple):
@@ -53,7 +55,8 @@ def _brightest(pixels: Array) -> Array:
 def _border_colour(points: Image, black: int) -> Array | None:
     """A flat colour that tissue does not have, which runs along a whole side or fills corners."""
     sides = [side.astype(np.int16) for side in (points[0], points[-1], points[:, 0], points[:, -1])]
-    rim, corners = np.concatenate(sides), np.concatenate([side[[0, -1]] for side in sides[:2]])
+    rim = np.concatenate(sides)
+    corners = np.concatenate([side[[0, -1]] for side in sides[:2]])
     for colour in corners:
         red, green, blue = colour.tolist()
         if max(red, green, blue) <= black or red > max(green, blue) + NEAR:
@@ -68,7 +71,8 @@ def _border_colour(points: Image, black: int) -> Array | None:
 
 def find_scope(frame: Image, probes: Probes | None = None) -> Scope:
     """The whole frame if it shows no picture. The picture is taken to be convex."""
-    probes, whole = probes or probe(frame), Scope(Box.whole(frame))
+    probes = probes or probe(frame)
+    whole = Scope(Box.whole(frame))
     if probes.lit.all():
         return whole
     picture = _without_attachments(_main_regions(probes.lit))
@@ -169,7 +173,9 @@ def _circle_through(edge: Array, side: int) -> tuple[Array, float] | None:
 def _lit_span(lit: Array, lines: Image, probes: Probes) -> tuple[int, int]:
     """The first and last lit line: roughly from the probes' columns, then to the pixel."""
     counts = lit.sum(axis=0)
-    length, count, least = len(lines), len(counts), MIN_LIT_SHARE * counts.max()
+    length = len(lines)
+    count = len(counts)
+    least = MIN_LIT_SHARE * counts.max()
     columns: list[int] = np.flatnonzero(counts > least).tolist()
     if len(columns) < MIN_SIDE_SHARE * count:
         return 0, length
@@ -181,7 +187,9 @@ def _lit_span(lit: Array, lines: Image, probes: Probes) -> tuple[int, int]:
         """Counted outwards from the picture, so that an inset near it does not matter."""
         is_lit = probes.is_lit(margin[: 2 * cell + 2, across[lit[:, column]]])
         dark = np.flatnonzero(is_lit.sum(axis=1) <= min(least, is_lit.shape[1] / 2))
-        return int(dark[-1]) + 1 if len(dark) else cell * (0 < column < count - 1)
+        if len(dark):
+            return int(dark[-1]) + 1
+        return cell if 0 < column < count - 1 else 0
 
     start = max(0, columns[0] - 1) * length // count
     stop = min(count, columns[-1] + 2) * length // count

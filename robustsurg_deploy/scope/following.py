@@ -18,28 +18,37 @@ class SteadyFraming:
     """
 
     def __init__(self, patience: int = 25, tolerance: float = 0.015) -> None:
-        self._patience, self._tolerance = patience, tolerance
+        self._patience = patience
+        self._tolerance = tolerance
         self._shape: tuple[int, ...] = ()
-        self.scope = self._found = Scope(Box(0, 0, 0, 0))
+        self.scope = Scope(Box(0, 0, 0, 0))
+        self._found = self.scope
         self._lit: Array = np.zeros(0, bool)
         self._smaller: list[Scope] = []
 
     def update(self, frame: Image) -> Box:
-        probes, is_new = probe(frame), frame.shape != self._shape
+        probes = probe(frame)
+        is_new = frame.shape != self._shape
         if is_new or np.count_nonzero(probes.lit != self._lit) > SAME_SHARE * self._lit.size:
-            self._found, self._lit = find_scope(frame, probes), probes.lit
-        found, slack = self._found, self._tolerance * max(frame.shape[:2])
+            self._found = find_scope(frame, probes)
+            self._lit = probes.lit
+        found = self._found
+        slack = self._tolerance * max(frame.shape[:2])
         grown = _union([found, self.scope])
         if is_new:
-            self._shape, self.scope, self._smaller = frame.shape, found, []
+            self._shape = frame.shape
+            self.scope = found
+            self._smaller = []
         elif _differ(grown, self.scope, slack, AREA_SLACK) or grown.hides != self.scope.hides:
-            self.scope, self._smaller = grown, []
+            self.scope = grown
+            self._smaller = []
         elif not _differ(found, self.scope, 2 * slack, 2 * AREA_SLACK):
             self._smaller = []
         else:
             self._smaller.append(found)
             if len(self._smaller) >= self._patience:
-                self.scope, self._smaller = _union(self._smaller), []
+                self.scope = _union(self._smaller)
+                self._smaller = []
         return self.scope.box
 
 

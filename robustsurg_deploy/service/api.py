@@ -15,10 +15,6 @@ from fastapi import FastAPI, HTTPException, Request, Response, WebSocket, WebSoc
 from fastapi.responses import JSONResponse
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
     generate_latest,
 )
 
@@ -30,6 +26,7 @@ from robustsurg_deploy.hosting.serving import ERROR_HANDLERS, receive, refuse_em
 from robustsurg_deploy.outputs.masks.stored import StoredMask, encode_mask
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.service.metrics import Metrics
 from robustsurg_deploy.service.schema import Answer, Health
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.errors import InputError, TooLargeError, one_line
@@ -38,7 +35,6 @@ from robustsurg_deploy.support.pictures import count_pixels, read_image
 
 WORKERS = 2  # one decodes or encodes while the other has the engine
 IDLE_S = 120  # then a silent stream gives up its place
-BUCKETS_S = (0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.1, 0.25, 0.5, 1, 5)
 ABOUT = """Outlines organs and instruments. Research software, not a medical device.
 
 `/v1/stream` is a WebSocket with a session of its own, so masks are steady and instruments keep
@@ -64,41 +60,28 @@ class Limits:
     clients: int = 32  # requests in progress, and as many streams
 
 
-class Metrics:
-    def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-        shared: dict[str, Any] = {
-            "namespace": "robustsurg",
-            "registry": registry,
-            "labelnames": ["route"],
-        }
-        self.latency = Histogram(
-            "latency_seconds", "From a frame to its answer.", buckets=BUCKETS_S, **shared
-        )
-        self.dropped = Counter("dropped_frames", "Frames that a newer one replaced.", **shared)
-        self.refused = Counter("refused_clients", "Clients past the limit.", **shared)
-        self.clients = Gauge("clients", "Clients being served.", **shared)
-        for route in "segment", "stream":
-            for metric in self.latency, self.dropped, self.refused, self.clients:
-                metric.labels(route)
-
-
 class Service:
     def __init__(self, segmenter: Segmenter, limits: Limits) -> None:
-        self._segmenter, self._limits, self.metrics = segmenter, limits, Metrics()
-        self._workers, self._clients = ThreadPoolExecutor(WORKERS), {"segment": 0, "stream": 0}
+        self._segmenter = segmenter
+        self._limits = limits
+        self.metrics = Metrics()
+        self._workers = ThreadPoolExecutor(WORKERS)
+        self._clients = {"segment": 0, "stream": 0}
 
     @contextlib.contextmanager
-    def _place(self, route: str) -> Iterator[bool]:
+    def _admit(self, route: str) -> Iterator[bool]:
         """Yields whether there is room for one more client."""
         has_room = self._clients[route] < self._limits.clients
-        self.metrics.refused.labels(route).inc(not has_room)
-        self._clients[route] += has_room
+        if has_room:
+            self._clients[route] += 1
+        else:
+            self.metrics.refused.labels(route).inc()
         try:
             with self.metrics.clients.labels(route).track_inprogress():
                 yield has_room
         finally:
-            self._clients[route] -= has_room
+            if has_room:
+                self._clients[route] -= 1
 
     async def _work(self, work: Callable[..., Any], *arguments: object) -> Any:
         return await asyncio.wrap_future(self._workers.submit(work, *arguments))
@@ -111,7 +94,8 @@ class Service:
         return read_image(io.BytesIO(content), "the body")
 
     def _answer(self, result: Result) -> dict[str, Any]:
-        classes, instruments = self._segmenter.classes, result.instruments
+        classes = self._segmenter.classes
+        instruments = result.instruments
         answer = result_record(result, classes)
         answer["masks"] = {
             classes[index]: runs for index, runs in to_run_lengths(result.mask).items()
@@ -132,33 +116,37 @@ class Service:
             png = encode_mask(StoredMask(0, 0, result.mask), self._segmenter.description.classes)
             return Response(png, 200, {"X-Familiar": json.dumps(result.familiar)}, "image/png")
 
-        with self._place("segment") as has_room:
+        with self._admit("segment") as has_room:
             if not has_room:
                 raise HTTPException(429, "Too many requests are waiting.", {"Retry-After": "1"})
-            await receive(request, content := io.BytesIO(), self._limits.megabytes)
+            content = io.BytesIO()
+            await receive(request, content, self._limits.megabytes)
             with self.metrics.latency.labels("segment").time():
                 return await self._work(respond, content.getvalue())
 
     async def stream(self, socket: WebSocket) -> None:
-        with self._place("stream") as has_room:
+        with self._admit("stream") as has_room:
             if not has_room:
                 return await socket.send_denial_response(
                     JSONResponse({"detail": "Too many streams are open."}, 503)
                 )
             await socket.accept()
-            newest = asyncio.Queue[Sent](1)
+            newest = asyncio.Queue[ReceivedFrame](1)
             answering = asyncio.create_task(self._answer_frames(socket, newest))
             try:
                 await self._take_frames(socket, newest)
             finally:
                 answering.cancel()
 
-    async def _take_frames(self, socket: WebSocket, newest: "asyncio.Queue[Sent]") -> None:
-        index, stated, began = 0, None, time.monotonic()
+    async def _take_frames(self, socket: WebSocket, newest: "asyncio.Queue[ReceivedFrame]") -> None:
+        index = 0
+        stated = None
+        began = time.monotonic()
         try:
-            while (message := await asyncio.wait_for(socket.receive(), IDLE_S))[
-                "type"
-            ] == "websocket.receive":
+            while True:
+                message = await asyncio.wait_for(socket.receive(), IDLE_S)
+                if message["type"] != "websocket.receive":
+                    return
                 if message.get("bytes") is None:
                     stated = _stated_time(message["text"])
                     continue
@@ -166,35 +154,38 @@ class Service:
                     newest.get_nowait()
                     self.metrics.dropped.labels("stream").inc()
                 now = time.monotonic()
-                newest.put_nowait(
-                    Sent(index, now - began if stated is None else stated, message["bytes"], now)
-                )
-                index, stated = index + 1, None
+                frame_time = now - began if stated is None else stated
+                newest.put_nowait(ReceivedFrame(index, frame_time, message["bytes"], now))
+                index += 1
+                stated = None
         except TimeoutError:
             await socket.close(1001, f"No frame for {IDLE_S} s.")
         except InputError as error:
             await socket.close(1003, str(error))
 
-    async def _answer_frames(self, socket: WebSocket, newest: "asyncio.Queue[Sent]") -> None:
-        session, answered = self._segmenter.session(), 0
+    async def _answer_frames(
+        self, socket: WebSocket, newest: "asyncio.Queue[ReceivedFrame]"
+    ) -> None:
+        session = self._segmenter.session()
+        answered = 0
 
-        def respond(sent: Sent) -> str:
+        def respond(frame: ReceivedFrame) -> str:
             try:
-                answer = self._answer(session(self._decode(sent.content), sent.time))
+                answer = self._answer(session(self._decode(frame.content), frame.time))
             except InputError as error:
                 answer = {"error": one_line(error)}
-            return json.dumps(answer | {"index": sent.number, "dropped": sent.number - answered})
+            return json.dumps(answer | {"index": frame.number, "dropped": frame.number - answered})
 
         with contextlib.suppress(WebSocketDisconnect):
             while True:
-                sent = await newest.get()
-                await socket.send_text(await self._work(respond, sent))
-                self.metrics.latency.labels("stream").observe(time.monotonic() - sent.arrived)
+                frame = await newest.get()
+                await socket.send_text(await self._work(respond, frame))
+                self.metrics.latency.labels("stream").observe(time.monotonic() - frame.arrived)
                 answered += 1
 
 
 @dataclass(frozen=True)
-class Sent:
+class ReceivedFrame:
     number: int
     time: float
     content: bytes
@@ -203,7 +194,8 @@ class Sent:
 
 def _stated_time(text: str) -> float:
     with contextlib.suppress(ValueError, TypeError, KeyError, OverflowError):
-        if math.isfinite(seconds := float(json.loads(text)["time"])):
+        seconds = float(json.loads(text)["time"])
+        if math.isfinite(seconds):
             return seconds
     raise InputError('A text message must be {"time": SECONDS}; send frames as binary.')
 
@@ -212,11 +204,9 @@ def create_service(
     segmenter: Segmenter, limits: Limits | None = None, token: str | None = None
 ) -> FastAPI:
     refuse_empty(token, "token")
-    service, backend, version = (
-        Service(segmenter, limits or Limits()),
-        segmenter.backend,
-        robustsurg_deploy.__version__,
-    )
+    service = Service(segmenter, limits or Limits())
+    backend = segmenter.backend
+    version = robustsurg_deploy.__version__
     state = Health(
         status="ok",
         version=version,

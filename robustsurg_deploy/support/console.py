@@ -50,15 +50,19 @@ def progress_bar(
         yield advance
 
 
+def _cell_text(value: object) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.1f}" if isinstance(value, float) else str(value)
+
+
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A result, on stdout. Floats get one decimal and None a dash."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, name in enumerate(header):
         table.add_column(name, justify="right" if index else "left", overflow="fold")
     for row in rows:
-        table.add_row(
-            *("-" if c is None else f"{c:.1f}" if isinstance(c, float) else str(c) for c in row)
-        )
+        table.add_row(*map(_cell_text, row))
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 240

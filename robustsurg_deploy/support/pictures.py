@@ -14,11 +14,12 @@ import PIL.ImageOps
 
 from robustsurg_deploy.support.arrays import Array, Image
 from robustsurg_deploy.support.errors import InputError, TooLargeError, without_folders
-from robustsurg_deploy.support.files import FRAME_LIMIT, check_frame_size
+from robustsurg_deploy.support.frame_limits import FRAME_LIMIT, check_frame_size
 
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"})
 IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
-TIFF_BITS, TIFF_MAX_VALUE = 258, 281
+TIFF_BITS = 258
+TIFF_MAX_VALUE = 281
 PNG_HEADER_BYTES = 1 << 16
 SIZE_IN_A_PAGE = (640, 480)
 
@@ -113,7 +114,8 @@ def _deep_colour(picture: PIL.Image.Image, page: int) -> Array:
 
 def as_data_address(pixels: Image, pixel_aspect: float = 1) -> str:
     """A small JPEG that an HTML page holds in itself."""
-    picture, encoded = PIL.Image.fromarray(pixels), io.BytesIO()
+    picture = PIL.Image.fromarray(pixels)
+    encoded = io.BytesIO()
     picture = picture.resize((max(1, round(picture.width * pixel_aspect)), picture.height))
     picture.thumbnail(SIZE_IN_A_PAGE, PIL.Image.Resampling.BILINEAR)
     picture.save(encoded, "JPEG", quality=80)

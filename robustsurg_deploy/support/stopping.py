@@ -20,7 +20,8 @@ class Stop:
     """
 
     def __init__(self, parent: "Stop | None" = None) -> None:
-        self._is_set, self._parent = False, parent
+        self._is_set = False
+        self._parent = parent
 
     def set(self) -> None:
         self._is_set = True
@@ -31,7 +32,10 @@ class Stop:
     def wait(self, seconds: float) -> bool:
         """Sleep, unless stopped first. Returns whether it is set."""
         deadline = time.monotonic() + seconds
-        while not self.is_set() and (left := deadline - time.monotonic()) > 0:
+        while not self.is_set():
+            left = deadline - time.monotonic()
+            if left <= 0:
+                break
             time.sleep(min(left, POLL_S))
         return self.is_set()
 

@@ -121,7 +121,8 @@ class Span:
 
     def of(self, timed: Iterable[tuple[Slot, Payload]]) -> Iterator[tuple[Slot, Payload]]:
         """What the span takes. A frame lasts through those that `fps` leaves out after it."""
-        wanted, held = SpanFilter(self), list[tuple[Slot, Payload]]()
+        wanted = SpanFilter(self)
+        held: list[tuple[Slot, Payload]] = []
         try:
             for slot, payload in timed:
                 if wanted.is_past(slot.time):
@@ -146,7 +147,8 @@ class SpanFilter:
     SLACK = 1e-3  # containers round timestamps to milliseconds
 
     def __init__(self, span: Span) -> None:
-        self._span, self._last_slot = span, -1
+        self._span = span
+        self._last_slot = -1
 
     def is_past(self, time: float) -> bool:
         return self._span.end is not None and time >= self._span.end - self.SLACK
@@ -155,7 +157,8 @@ class SpanFilter:
         elapsed = time - self._span.start + self.SLACK
         if elapsed < 0 or self._span.fps is None:
             return elapsed >= 0
-        previous, self._last_slot = self._last_slot, int(elapsed * self._span.fps)
+        previous = self._last_slot
+        self._last_slot = int(elapsed * self._span.fps)
         return self._last_slot > previous
 
 
@@ -163,7 +166,9 @@ class Omissions:
     """What a source could not give, or left out. Each note is also logged, once."""
 
     def __init__(self, name: str) -> None:
-        self._name, self.lost, self.notes = name, 0, list[str]()
+        self._name = name
+        self.lost = 0
+        self.notes: list[str] = []
 
     def note(self, text: str) -> None:
         if text not in self.notes:

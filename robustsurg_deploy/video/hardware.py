@@ -21,8 +21,9 @@ NVENC = Codec(
 
 def decode_on_gpu(source: Source) -> bool:
     """Switch a video file to NVDEC if that can decode its first frame."""
-    if not (isinstance(source, FileSource) and (path := source.path)):
+    if not isinstance(source, FileSource) or source.path is None:
         return False
+    path = source.path
 
     def open_with_nvdec() -> Any:
         return open_container(
@@ -43,12 +44,11 @@ def can_encode(codec: Codec, height: int, width: int) -> bool:
     try:
         context = av.CodecContext.create(codec.name, "w")
         assert isinstance(context, av.VideoCodecContext)
-        context.height, context.width, context.pix_fmt = (
-            height + height % 2,
-            width + width % 2,
-            "yuv420p",
-        )
-        context.time_base, context.options = Fraction(1, 25), dict(codec.options)
+        context.height = height + height % 2
+        context.width = width + width % 2
+        context.pix_fmt = "yuv420p"
+        context.time_base = Fraction(1, 25)
+        context.options = dict(codec.options)
         context.open()
     except (av.FFmpegError, ValueError):  # no GPU, no free session, or a size past its limits
         return False
@@ -59,10 +59,10 @@ class Codecs:
     """Chooses a run's decoder and encoder, and says which ran."""
 
     def __init__(self, source: Source, cores: Cores, on_gpu: bool) -> None:
-        self._cores, self._on_gpu = cores, on_gpu
-        self._ran = [
-            "decoded with NVDEC" if on_gpu and decode_on_gpu(source) else "decoded in software"
-        ]
+        self._cores = cores
+        self._on_gpu = on_gpu
+        is_nvdec = on_gpu and decode_on_gpu(source)
+        self._ran = ["decoded with NVDEC" if is_nvdec else "decoded in software"]
 
     def encoder_for(self, size: Size) -> Codec:
         is_nvenc = self._on_gpu and can_encode(NVENC, *size)

@@ -140,8 +140,8 @@ const video = new (class extends Panel {
   async #download(name, title) {
     const style = { ...visit.style }, note = this.find(".rs-downloads span");
     try {
-      for (let file = { share: 0 }; !file.ready; ) {
-        note.textContent = `${title}: ${Math.round(100 * file.share)}%`;
+      for (let file = { progress: 0 }; !file.ready; ) {
+        note.textContent = `${title}: ${Math.round(100 * file.progress)}%`;
         file = await (await this.keepAsking(`files/${name}`, style, undefined, { method: "POST" })).json();
       }
       make("a", { href: address(`files/${name}`, style), download: name }).click();

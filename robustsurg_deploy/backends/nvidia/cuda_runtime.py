@@ -27,9 +27,11 @@ def gpu_name() -> str:
         status, count = cuda.cudaGetDeviceCount()
         cause = status.name
     except RuntimeError:  # some releases of the bindings raise where there is no driver
-        count, cause = 0, "no driver"
+        count = 0
+        cause = "no driver"
     # With no driver at all the status is the same, but the driver's version is 0.
-    if cause == "cudaErrorInsufficientDriver" and (driver := checked(cuda.cudaDriverGetVersion())):
+    driver = checked(cuda.cudaDriverGetVersion()) if cause == "cudaErrorInsufficientDriver" else 0
+    if driver:
         raise BackendError(
             f"the NVIDIA driver supports only CUDA {driver // 1000}, and CUDA 13 is needed; "
             "install driver 580 or later"
@@ -66,13 +68,15 @@ class Stream:
         return Buffer(np.frombuffer(memory, dtype).reshape(shape), int(device))
 
     def upload(self, buffer: Buffer) -> None:
-        host, kind = buffer.host, cuda.cudaMemcpyKind.cudaMemcpyHostToDevice
+        host = buffer.host
+        kind = cuda.cudaMemcpyKind.cudaMemcpyHostToDevice
         checked(
             cuda.cudaMemcpyAsync(buffer.device, host.ctypes.data, host.nbytes, kind, self.handle)
         )
 
     def download(self, buffer: Buffer) -> None:
-        host, kind = buffer.host, cuda.cudaMemcpyKind.cudaMemcpyDeviceToHost
+        host = buffer.host
+        kind = cuda.cudaMemcpyKind.cudaMemcpyDeviceToHost
         checked(
             cuda.cudaMemcpyAsync(host.ctypes.data, buffer.device, host.nbytes, kind, self.handle)
         )

@@ -3,6 +3,8 @@
 The picture's box is an input, not a shape, so one engine serves every box in a frame size.
 """
 
+import math
+
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -54,7 +56,8 @@ def with_whole_frame(
     original: onnx.ModelProto, input_size: Size, frame_size: Size
 ) -> onnx.ModelProto:
     model = with_batch(original, 1)
-    graph, nodes = model.graph, list[onnx.NodeProto]()
+    graph = model.graph
+    nodes: list[onnx.NodeProto] = []
 
     def add(operator: str, *inputs: str | Array, output: str = "", **attributes: object) -> str:
         output = output or f"whole_frame_{len(nodes)}"
@@ -65,7 +68,7 @@ def with_whole_frame(
         nodes.append(helper.make_node(operator, names, [output], **attributes))  # type: ignore[arg-type]
         return output
 
-    # Four bilinear samples a pixel, averaged, which is near to framing.fit_to_input.
+    # Four bilinear samples a pixel, averaged, which is near to fit_to_input.
     doubled = add("Add", *grid_parts((2 * input_size[0], 2 * input_size[1])))
     in_frame = add("Add", add("Mul", doubled, "scale"), "centre")
     planes = add("Transpose", add("Cast", "frame", to=TensorProto.FLOAT), perm=[0, 3, 1, 2])
@@ -77,12 +80,10 @@ def with_whole_frame(
     def over_box(size: Size) -> str:
         return add("Div", add("Sub", add("Add", *grid_parts(size)), "centre"), "scale")
 
-    step = -(-frame_size[0] // MAX_ARGMAX_ROWS)
-    coarse = -(-frame_size[0] // step), -(-frame_size[1] // step)
-    logits, in_box = (
-        add("GridSample", "logits", over_box(coarse), padding_mode="border"),
-        over_box(frame_size),
-    )
+    step = math.ceil(frame_size[0] / MAX_ARGMAX_ROWS)
+    coarse = math.ceil(frame_size[0] / step), math.ceil(frame_size[1] / step)
+    logits = add("GridSample", "logits", over_box(coarse), padding_mode="border")
+    in_box = over_box(frame_size)
     # TensorRT makes a slow TopK of ArgMax, and converts to uint8 only from floats.
     is_best = add("Equal", logits, add("ReduceMax", logits, np.array([1], np.int64)))
     count = graph.output[0].type.tensor_type.shape.dim[1].dim_value

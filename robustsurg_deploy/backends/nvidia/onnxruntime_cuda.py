@@ -28,6 +28,11 @@ def session_options() -> Any:
     return options
 
 
+def _on_device(tensors: list[Any]) -> dict[str, Any]:
+    allocate = onnxruntime.OrtValue.ortvalue_from_shape_and_type
+    return {each.name: allocate(each.shape, DTYPES[each.type], "cuda", 0) for each in tensors}
+
+
 class BoundProgram:
     """A CUDA graph replays fixed addresses, so every input and output is bound once.
 
@@ -44,15 +49,8 @@ class BoundProgram:
                 "onnxruntime could not load CUDA or cuDNN and would run on the CPU: "
                 + install_hint("gpu")
             )
-        self._inputs, self._outputs = (
-            {
-                tensor.name: onnxruntime.OrtValue.ortvalue_from_shape_and_type(
-                    tensor.shape, DTYPES[tensor.type], "cuda", 0
-                )
-                for tensor in tensors
-            }
-            for tensors in (self._session.get_inputs(), self._session.get_outputs())
-        )
+        self._inputs = _on_device(self._session.get_inputs())
+        self._outputs = _on_device(self._session.get_outputs())
         self._binding = self._session.io_binding()
         for name, value in self._inputs.items():
             self._binding.bind_ortvalue_input(name, value)

@@ -21,18 +21,22 @@ class EngineProgram:
 
     def __init__(self, trt: Any, engine: Any) -> None:
         self._trt = trt
-        self._engine, self._context = engine, engine.create_execution_context()
+        self._engine = engine
+        self._context = engine.create_execution_context()
         if self._context is None:
             raise BackendError("TensorRT cannot create a context; free some GPU memory")
         self._stream = Stream()
         self._inputs: dict[str, Buffer] = {}
         self._outputs: dict[str, Buffer] = {}
         for name in map(engine.get_tensor_name, range(engine.num_io_tensors)):
-            shape, dtype = tuple(engine.get_tensor_shape(name)), engine.get_tensor_dtype(name)
+            shape = tuple(engine.get_tensor_shape(name))
+            dtype = engine.get_tensor_dtype(name)
             buffer = self._stream.allocate(shape, trt.nptype(dtype))
             buffer.host.fill(1)
-            is_input = engine.get_tensor_mode(name) == trt.TensorIOMode.INPUT
-            (self._inputs if is_input else self._outputs)[name] = buffer
+            if engine.get_tensor_mode(name) == trt.TensorIOMode.INPUT:
+                self._inputs[name] = buffer
+            else:
+                self._outputs[name] = buffer
             if not self._context.set_tensor_address(name, buffer.device):
                 raise BackendError(f"TensorRT refused the buffer for '{name}'")
         # The first run may allocate, which a capture does not allow.
@@ -63,7 +67,8 @@ class EngineProgram:
             def report_layer_time(self, layer_name: str, ms: float) -> None:
                 totals.update({layer_name: ms})
 
-        context, recorder = self._engine.create_execution_context(), Recorder()
+        context = self._engine.create_execution_context()
+        recorder = Recorder()
         context.profiler = recorder
         for name, buffer in (self._inputs | self._outputs).items():
             context.set_tensor_address(name, buffer.device)
@@ -75,7 +80,10 @@ class EngineProgram:
 class EngineBackend(GpuBackend):
     def __init__(self, name: str, trt: Any, model: ModelFile, gpu: str, cache: EngineCache) -> None:
         super().__init__()
-        self._trt, self._model, self._cache, self.description = trt, model, cache, model.description
+        self._trt = trt
+        self._model = model
+        self._cache = cache
+        self.description = model.description
         self._logger = trt.Logger(trt.Logger.WARNING)
         self._runtime = trt.Runtime(self._logger)
         self.info = BackendInfo(name, trt.__version__, gpu, self.description.precision)
@@ -90,7 +98,8 @@ class EngineBackend(GpuBackend):
         engine = self._runtime.deserialize_cuda_engine(plan) if plan else None
         if engine is None:
             plan = self.plan(graph)
-            if (engine := self._runtime.deserialize_cuda_engine(plan)) is None:
+            engine = self._runtime.deserialize_cuda_engine(plan)
+            if engine is None:
                 raise BackendError(
                     "TensorRT cannot load the engine it built; check the driver and the card"
                 )

@@ -13,14 +13,16 @@ from robustsurg_deploy.backends.nvidia.tensorrt_plans import build_plan
 from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import BackendError, install_hint
 
-OLDEST, TOO_NEW = (10, 12), (12, 0)
+OLDEST = (10, 12)
+TOO_NEW = (12, 0)
 
 log = logging.getLogger(__name__)
 
 
 class TensorRtBackend(EngineBackend):
     def __init__(self, model: ModelFile, cores: Cores) -> None:
-        gpu, version = gpu_name(), trt.__version__
+        gpu = gpu_name()
+        version = trt.__version__
         if not OLDEST <= tuple(map(int, version.split(".")[:2])) < TOO_NEW:
             raise BackendError(f"TensorRT {version} is not 10.12 to 11: {install_hint('gpu')}")
         super().__init__("tensorrt", trt, model, gpu, EngineCache(version, gpu))

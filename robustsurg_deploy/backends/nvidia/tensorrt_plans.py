@@ -23,8 +23,10 @@ def build_plan(
     if not parser.parse(graph):
         faults = "; ".join(str(parser.get_error(n)) for n in range(parser.num_errors))
         raise BackendError(f"TensorRT cannot read the model ({faults}); export it again")
-    configure(config := builder.create_builder_config())
-    if (plan := builder.build_serialized_network(network, config)) is None:
+    config = builder.create_builder_config()
+    configure(config)
+    plan = builder.build_serialized_network(network, config)
+    if plan is None:
         raise BackendError("TensorRT could not build an engine; see its messages above")
     tensors = [
         *map(network.get_input, range(network.num_inputs)),

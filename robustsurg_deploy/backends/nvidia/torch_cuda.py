@@ -61,7 +61,8 @@ class CapturedProgram:
         self._inputs = {
             name: torch.tensor(array.copy()).pin_memory() for name, array in example.items()
         }
-        self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        self._stream = torch.cuda.Stream()
+        self._graph = torch.cuda.CUDAGraph()
 
         def run() -> dict[str, Tensor]:
             return function(*(host.cuda(non_blocking=True) for host in self._inputs.values()))
@@ -104,7 +105,8 @@ class TorchCudaBackend(GpuBackend):
         compiled = functools.partial(torch.compile, disable=not can_compile("cuda"))
         self._network = compiled(folded, dynamic=False)
         # Compiled apart from the network, so that a new frame size does not compile that again.
-        self._cut, self._place = compiled(cut_picture), compiled(place_mask)
+        self._cut = compiled(cut_picture)
+        self._place = compiled(place_mask)
         gpu = torch.cuda.get_device_name()
         self.info = BackendInfo("torch-cuda", str(torch.__version__), gpu, "fp16")
 

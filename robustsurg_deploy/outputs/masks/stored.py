@@ -37,12 +37,14 @@ def class_table(classes: Sequence[ClassInfo]) -> dict[str, Any]:
 
 def encode_mask(stored: StoredMask, classes: Sequence[ClassInfo] = ()) -> bytes:
     """A PNG that holds its index and time. With `classes` it has their palette, else it is grey."""
-    picture, notes = PIL.Image.fromarray(stored.mask), PIL.PngImagePlugin.PngInfo()
+    picture = PIL.Image.fromarray(stored.mask)
+    notes = PIL.PngImagePlugin.PngInfo()
     if classes:
         picture.putpalette([level for info in classes for level in info.colour])
     notes.add_text("index", str(stored.index))
     notes.add_text("time", f"{stored.time:.6f}")
-    picture.save(encoded := io.BytesIO(), "PNG", pnginfo=notes, compress_level=2, bits=8)
+    encoded = io.BytesIO()
+    picture.save(encoded, "PNG", pnginfo=notes, compress_level=2, bits=8)
     return encoded.getvalue()
 
 
@@ -56,7 +58,8 @@ def class_names(table: str | bytes, source: Path) -> tuple[str, ...]:
 def decode_mask(content: bytes, name: str, classes: tuple[str, ...] | None) -> StoredMask:
     picture = open_picture(io.BytesIO(content), name)
     try:
-        index, time = int(picture.info["index"]), float(picture.info["time"])
+        index = int(picture.info["index"])
+        time = float(picture.info["time"])
     except (KeyError, ValueError):
         raise InputError(f"{name}: has no index and time; --masks did not write it") from None
     return StoredMask(index, time, np.array(picture), classes)

@@ -26,7 +26,8 @@ from robustsurg_deploy.outputs.masks.stored import (
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.reading.file_source import open_container
 
-SUFFIX, CLASSES_TAG = ".mkv", "MASK_CLASSES"
+SUFFIX = ".mkv"
+CLASSES_TAG = "MASK_CLASSES"
 ADDITION: Any = "matroska_block_additional"
 HEADER = struct.Struct(">QQd")  # the addition's id, which is 1; the index; the time
 MILLISECOND = Fraction(1, 1000)
@@ -36,7 +37,9 @@ CLUSTERED = {"cluster_time_limit": "500", "flush_packets": "1"}
 
 class MaskVideoWriter:
     def __init__(self, path: Path, rate: Fraction, classes: Sequence[ClassInfo]) -> None:
-        self._path, self._rate, self._classes = path, rate, classes
+        self._path = path
+        self._rate = rate
+        self._classes = classes
         self._container: Any = None
         self._last_stamp = -1
 
@@ -45,20 +48,26 @@ class MaskVideoWriter:
         self._container = av.open(target, "w", "matroska", container_options=dict(CLUSTERED))
         self._container.metadata[CLASSES_TAG] = json.dumps(class_table(self._classes))
         codec = self._container.add_stream("ffv1", self._rate).codec_context
-        (codec.height, codec.width), codec.pix_fmt = first.mask.shape, "gray"
-        codec.time_base, codec.thread_count, codec.gop_size = MILLISECOND, 1, 1
+        codec.height, codec.width = first.mask.shape
+        codec.pix_fmt = "gray"
+        codec.time_base = MILLISECOND
+        codec.thread_count = 1
+        codec.gop_size = 1
 
     def write(self, stored: StoredMask, duration: float) -> None:
         if self._container is None:
             self._open(stored)
-        stream, addition = self._container.streams[0], HEADER.pack(1, stored.index, stored.time)
-        size, shown = (stream.codec_context.width, stream.codec_context.height), stored.mask
+        stream = self._container.streams[0]
+        addition = HEADER.pack(1, stored.index, stored.time)
+        size = (stream.codec_context.width, stream.codec_context.height)
+        shown = stored.mask
         if shown.shape[::-1] != size:
             shown = cv2.resize(shown, size, interpolation=cv2.INTER_NEAREST)
             addition += encode_mask(stored)
         picture = av.VideoFrame.from_ndarray(shown, "gray")
         self._last_stamp = max(self._last_stamp + 1, round(stored.time / MILLISECOND))
-        picture.pts, picture.time_base = self._last_stamp, MILLISECOND
+        picture.pts = self._last_stamp
+        picture.time_base = MILLISECOND
         (packet,) = stream.encode(picture)
         packet.duration = round(duration / MILLISECOND)
         side_data = PacketSideData(packet_sidedata_type_from_literal(ADDITION), len(addition))  # type: ignore[call-arg]
@@ -67,7 +76,8 @@ class MaskVideoWriter:
         self._container.mux(packet)
 
     def close(self) -> None:
-        container, self._container = self._container, None
+        container = self._container
+        self._container = None
         if container is not None:
             container.close()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from robustsurg_deploy.support.arrays import Image
-from robustsurg_deploy.support.files import as_rgb
+from robustsurg_deploy.support.frame_limits import as_rgb
 from robustsurg_deploy.video.frame import (
     DEFAULT_RATE,
     Frame,
@@ -22,13 +22,17 @@ from robustsurg_deploy.video.frame import (
 class ArraySource:
     """RGB arrays at 25 frames a second. Each is copied, since a camera may reuse its buffer."""
 
-    name, rate, is_live = "arrays", DEFAULT_RATE, False
+    name = "arrays"
+    rate = DEFAULT_RATE
+    is_live = False
     path: Path | None = None
     frame_count: int | None = None
 
     def __init__(self, arrays: Iterable[Image], span: Span) -> None:
-        self._arrays, self._span = arrays, span
-        self.dropped, self.omissions = 0, Omissions(self.name)
+        self._arrays = arrays
+        self._span = span
+        self.dropped = 0
+        self.omissions = Omissions(self.name)
 
     def frames(self) -> Generator[Frame, None, None]:
         copies = (as_rgb(array).copy() for array in self._arrays)
@@ -40,7 +44,8 @@ class SpannedSource:
     """A part of a source that is already open."""
 
     def __init__(self, source: Source, span: Span) -> None:
-        self._source, self._span = source, span
+        self._source = source
+        self._span = span
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._source, name)

@@ -38,10 +38,13 @@ class Group:
 class Clock:
     def __init__(self, period: float, has_display_times: bool, max_jump: float) -> None:
         """A forward step of over `max_jump` seconds is a join of two recordings, not a pause."""
-        self._period, self._has_display_times, self._max_jump = period, has_display_times, max_jump
+        self._period = period
+        self._has_display_times = has_display_times
+        self._max_jump = max_jump
         self.origin: float | None = None  # the file's own time at frame 0
         self.skipped = 0  # frames before the first key frame, which cannot be decoded
-        self._shift, self._last = 0.0, Slot(-1, -period, period)
+        self._shift = 0.0
+        self._last = Slot(-1, -period, period)
         self._had_hole = False
 
     @property
@@ -59,13 +62,15 @@ class Clock:
         before = list[Unit]()
         for unit in itertools.islice(units, LONGEST_GROUP):
             if unit.is_key:
-                self.skipped, before = len(before), [unit]
+                self.skipped = len(before)
+                before = [unit]
                 break
             before.append(unit)
         return itertools.chain(before, units)
 
     def _cut(self, units: Iterable[Unit]) -> Iterator[Group]:
-        group, latest = Group(0, []), None
+        group = Group(0, [])
+        latest = None
         for unit in units:
             step = None if latest is None or unit.stamp is None else unit.stamp - latest
             restarts = step is not None and self._is_restart(unit, step)
@@ -87,11 +92,13 @@ class Clock:
         return step < -reach or step > self._max_jump
 
     def _place(self, group: Group, following: Group) -> None:
-        stamps, last = group.stamps, self._last
+        stamps = group.stamps
+        last = self._last
         count = sum(unit.is_shown for unit in group.units)
         if stamps and (self.origin is None or group.restarts):
             self._shift = stamps[0] - (last.time + self._period)
-            self.origin = self._shift if self.origin is None else self.origin
+            if self.origin is None:
+                self.origin = self._shift
         times = [stamp - self._shift for stamp in stamps]
         ahead = [] if following.restarts else [each - self._shift for each in following.stamps[:1]]
         steps = [b - a for a, b in itertools.pairwise([last.time, *times])]
@@ -105,9 +112,12 @@ class Clock:
             is_loss = (has_hole or self._had_hole) and is_clean and periods > GAP
             duration = min(self._period, next_time - time) if next_time else self._period
             index = last.index + (round(periods) if is_loss else 1)
-            group.slots.append(last := Slot(index, time, max(duration, TICK)))
-            self._had_hole, group.has_loss = has_hole, group.has_loss or is_loss
-        self._last, group.is_exact = last, is_clean and self._has_display_times
+            last = Slot(index, time, max(duration, TICK))
+            group.slots.append(last)
+            self._had_hole = has_hole
+            group.has_loss |= is_loss
+        self._last = last
+        group.is_exact = is_clean and self._has_display_times
         by_stamp = dict(zip(stamps, group.slots, strict=False))
         in_order = iter(group.slots)
         for unit in group.units:
@@ -120,7 +130,8 @@ class Clock:
 
     def _spread(self, count: int, times: list[float], ahead: list[float]) -> list[float]:
         """Even times for a group with repeated or missing stamps, which ends before the next."""
-        start, step = self._last.time + self._period, self._period
+        start = self._last.time + self._period
+        step = self._period
         if times and times[0] - start > MAX_REORDER * step:  # a real pause came first
             start = times[0]
         if ahead and start + count * step > ahead[0] + GAP * step:

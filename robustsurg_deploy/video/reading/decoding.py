@@ -13,7 +13,7 @@ from av.video.reformatter import VideoReformatter
 
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.support.files import check_frame_size
+from robustsurg_deploy.support.frame_limits import check_frame_size
 from robustsurg_deploy.video.planes import BT601, BT709, FULL_RANGE, LIMITED_RANGE, Planes
 from robustsurg_deploy.video.pyav import as_fraction
 
@@ -27,11 +27,13 @@ log = logging.getLogger(__name__)
 
 def video_stream(container: Any, name: str) -> av.VideoStream:
     """The main video stream, once the container is known to be within our limits."""
-    if (count := len(container.streams)) > MAX_STREAMS:
+    count = len(container.streams)
+    if count > MAX_STREAMS:
         raise InputError(f"{name}: has {count} streams, past the limit of {MAX_STREAMS}")
     stream = container.streams.best("video")
     if stream is None or stream.disposition & av.stream.Disposition.attached_pic:
-        raise InputError(f"{name}: has {'only audio, ' * bool(container.streams.audio)}no video")
+        content = "only audio, no video" if container.streams.audio else "no video"
+        raise InputError(f"{name}: has {content}")
     if stream.codec_context is None:
         raise InputError(f"{name}: its video codec is not supported")
     check_frame_size(stream.codec_context.height, stream.codec_context.width, name)
@@ -53,7 +55,8 @@ def frame_rate(stream: av.VideoStream) -> Fraction | None:
 
 def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     """One frame out for each frame in. Progressive video passes by the filter."""
-    graph, layout = None, None
+    graph = None
+    layout = None
 
     def drain(picture: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
         if graph is None:
@@ -69,7 +72,8 @@ def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
         current = picture.width, picture.height, picture.format.name
         if current != layout:
             yield from drain(None)
-            graph, layout = None, current
+            graph = None
+            layout = current
         if graph is None and picture.interlaced_frame:
             graph = av.filter.Graph()
             graph.threads = 1
@@ -90,7 +94,9 @@ def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
 class PictureConverter:
     def __init__(self, stream: av.VideoStream | av.VideoCodecContext, name: str) -> None:
         self._aspect = as_fraction(stream.sample_aspect_ratio) or Fraction(1)
-        self._name, self._reformatter, self._has_warned = name, VideoReformatter(), False
+        self._name = name
+        self._reformatter = VideoReformatter()
+        self._has_warned = False
 
     def __call__(self, picture: av.VideoFrame) -> tuple[Image | Planes, Fraction]:
         """The upright picture, by its own matrix and range, and its pixel aspect."""
@@ -98,14 +104,17 @@ class PictureConverter:
         if picture.color_trc in HDR_TRANSFERS and not self._has_warned:
             log.warning("%s is HDR and is not tone-mapped; expect poorer masks", self._name)
             self._has_warned = True
-        is_transposed, across, down = orientation = _orientation(picture)
-        if orientation == (False, 1, 1) and (planes := _as_planes(picture)):
+        is_transposed, across, down = _orientation(picture)
+        is_upright = not is_transposed and across == down == 1
+        planes = _as_planes(picture) if is_upright else None
+        if planes is not None:
             return planes, self._aspect
         pixels = _as_rgb(picture, self._reformatter)
-        pixels = np.ascontiguousarray(
-            (pixels.swapaxes(0, 1) if is_transposed else pixels)[::down, ::across]
-        )
-        return pixels, 1 / self._aspect if is_transposed else self._aspect
+        aspect = self._aspect
+        if is_transposed:
+            pixels = pixels.swapaxes(0, 1)
+            aspect = 1 / aspect
+        return np.ascontiguousarray(pixels[::down, ::across]), aspect
 
 
 def _as_rgb(picture: av.VideoFrame, reformatter: VideoReformatter | None = None) -> Image:
@@ -129,16 +138,15 @@ def _as_planes(picture: av.VideoFrame) -> Planes | None:
         for plane in picture.planes
     )
     is_full = picture.color_range == FULL_RANGE or picture.format.name == "yuvj420p"
-    colour_range, convert = (
-        FULL_RANGE if is_full else LIMITED_RANGE,
-        functools.partial(_as_rgb, picture),
-    )
+    colour_range = FULL_RANGE if is_full else LIMITED_RANGE
+    convert = functools.partial(_as_rgb, picture)
     return Planes(y, u, v, MATRICES[picture.colorspace], colour_range, convert)
 
 
 def _orientation(picture: av.VideoFrame) -> tuple[bool, int, int]:
     """Whether the display matrix swaps the axes, and then the direction of x and of y."""
-    if (matrix := picture.side_data.get("DISPLAYMATRIX")) is None:
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
         return False, 1, 1
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     across, down = (c, b) if abs(b) > abs(a) else (a, d)

@@ -17,7 +17,7 @@ import numpy as np
 
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.support.files import check_frame_size
+from robustsurg_deploy.support.frame_limits import check_frame_size
 from robustsurg_deploy.support.pictures import to_bytes
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Slot, Source, Span
 from robustsurg_deploy.video.pyav import open_input
@@ -29,7 +29,8 @@ TAGS = (
     *("FrameTime", "FrameTimeVector", "CineRate", "RecommendedDisplayFrameRate"),
 )
 PIXEL_DATA = b"\xe0\x7f\x10\x00"
-ELEMENT_HEADER_BYTES, ITEM_HEADER_BYTES = 12, 8
+ELEMENT_HEADER_BYTES = 12
+ITEM_HEADER_BYTES = 8
 MAX_FRAMES = 1_000_000
 
 
@@ -80,7 +81,8 @@ def _rate(header: Any) -> Fraction | None:
 
 
 def _slots(header: Any, name: str) -> list[Slot]:
-    if (count := int(header.get("NumberOfFrames") or 1)) > MAX_FRAMES:
+    count = int(header.get("NumberOfFrames") or 1)
+    if count > MAX_FRAMES:
         raise InputError(f"{name}: has {count} frames, past the limit of {MAX_FRAMES}")
     period = float(1 / (_rate(header) or DEFAULT_RATE))
     steps = np.atleast_1d(np.array(header.get("FrameTimeVector") or [], float))[1:] / 1000
@@ -133,7 +135,9 @@ class _Joined(io.RawIOBase):
     """Pieces of a file, read in place as one. A recording can be larger than the memory."""
 
     def __init__(self, file: Any, pieces: list[tuple[int, int]]) -> None:
-        self._file, self._pieces, self._position = file, pieces, 0
+        self._file = file
+        self._pieces = pieces
+        self._position = 0
         self._starts = list(itertools.accumulate((length for _, length in pieces), initial=0))
 
     def readable(self) -> bool:
@@ -150,7 +154,8 @@ class _Joined(io.RawIOBase):
         number = bisect.bisect(self._starts, self._position) - 1
         if not 0 <= number < len(self._pieces):
             return b""
-        (offset, length), into = self._pieces[number], self._position - self._starts[number]
+        offset, length = self._pieces[number]
+        into = self._position - self._starts[number]
         self._file.seek(offset + into)
         content: bytes = self._file.read(length - into if size < 0 else min(size, length - into))
         self._position += len(content)

@@ -16,7 +16,8 @@ from robustsurg_deploy.video.frame import DEFAULT_RATE, CutOffError, Frame, Slot
 from robustsurg_deploy.video.pyav import Packet
 from robustsurg_deploy.video.reading import decoding
 
-RETRY_PAUSE_S, CAMERA_POLL_S = 0.5, 0.002
+RETRY_PAUSE_S = 0.5
+CAMERA_POLL_S = 0.002
 MAX_CLOCK_SKEW_S = 5
 
 log = logging.getLogger(__name__)
@@ -39,10 +40,14 @@ def reconnecting_feed(
 
     A connection in `opened` is taken from there and used first.
     """
-    index, first_arrival, last_time, shift = 0, 0.0, -1.0, 0.0
+    index = 0
+    first_arrival = 0.0
+    last_time = -1.0
+    shift = 0.0
     lost_at: float | None = None
     while not stop.is_set():
-        cause, is_new = "the stream ended", True
+        cause = "the stream ended"
+        is_new = True
         try:
             with opened.pop() if opened else address.open(patience.timeout) as container:
                 stream = decoding.video_stream(container, address.name)
@@ -51,13 +56,17 @@ def reconnecting_feed(
                 period = float(1 / (decoding.frame_rate(stream) or DEFAULT_RATE))
                 for picture in decoding.deinterlaced(_pictures(container, stream, patience)):
                     arrived = time.perf_counter()
-                    first_arrival = first_arrival or arrived
+                    if index == 0:
+                        first_arrival = arrived
                     if lost_at is not None:
                         log.warning("%s: reconnected", address.name)
-                    elapsed, stamp = arrived - first_arrival, picture.time or 0.0
+                    elapsed = arrived - first_arrival
+                    stamp = picture.time or 0.0
                     if is_new or not 0 < stamp - shift - last_time < MAX_CLOCK_SKEW_S:
                         shift = stamp - max(elapsed, last_time + period)
-                    last_time, lost_at, is_new = stamp - shift, None, False
+                    last_time = stamp - shift
+                    lost_at = None
+                    is_new = False
                     yield frame_at(Slot(index, last_time, period), *convert(picture), arrived)
                     index += 1
         except (av.FFmpegError, OSError) as error:

@@ -45,7 +45,8 @@ VIDEO_SUFFIXES = frozenset(
     )
 )
 BROADCAST = ("mpegts", "mpeg")  # they can be joined byte by byte, and state no length
-MAX_PAUSE_S, MAX_BROADCAST_PAUSE_S = 3600, 10
+MAX_PAUSE_S = 3600
+MAX_BROADCAST_PAUSE_S = 10
 UNKNOWN_AVI_LENGTH = 1 << 30  # frames; what a writer that cannot seek leaves in the header
 Choice = Callable[[Iterable[Group]], Iterator[Group]]
 
@@ -78,8 +79,12 @@ class FileSource:
         rate: Fraction | None = None,
     ) -> None:
         """`rate` is for a bare stream that is known to have it."""
-        self.path, self.omissions = path, Omissions(name)
-        self.name, self.open, self.span, self.dropped = name, opener, span, 0
+        self.path = path
+        self.omissions = Omissions(name)
+        self.name = name
+        self.open = opener
+        self.span = span
+        self.dropped = 0
         with self.open() as container:
             stream = decoding.video_stream(container, self.name)
             known = rate if container.format.name in RAW else None
@@ -87,14 +92,16 @@ class FileSource:
             self.has_audio = bool(container.streams.audio)
             self._stated_end = _stated_end(container, stream)
             start = float((stream.start_time or 0) * (stream.time_base or 0))
-            if (tracks := len(decoding.video_tracks(container))) > 1:
+            tracks = len(decoding.video_tracks(container))
+            if tracks > 1:
                 self.omissions.note(f"has {tracks} video tracks, and only the main one is read")
         self.origin = start  # the file's own time at frame 0; exact once a frame is read
-        self.duration = self._stated_end and self._stated_end - start
+        self.duration = self._stated_end - start if self._stated_end else self._stated_end
         self.frame_count = count_in_span(span, self.rate, self.duration)
 
     def frames(self) -> Generator[Frame, None, None]:
-        start, taken = self.span.start, 0
+        start = self.span.start
+        taken = 0
         with self._decoding(lambda groups: _needed(groups, start - 1 / self.rate)) as decoded:
             pictures, convert = decoded
             for slot, picture in self.span.of(pictures):
@@ -133,7 +140,8 @@ class FileSource:
     ) -> Iterator[tuple[Slot, av.VideoFrame]]:
         max_pause = MAX_BROADCAST_PAUSE_S if reader.format in BROADCAST else MAX_PAUSE_S
         clock = Clock(float(1 / self.rate), reader.has_display_times, max_pause)
-        decoder, slots = SlottedDecoder(stream, self.omissions), collections.deque[Slot]()
+        decoder = SlottedDecoder(stream, self.omissions)
+        slots = collections.deque[Slot]()
 
         def pictures() -> Iterator[av.VideoFrame]:
             for slot, picture in decoder.decode(choose(clock.groups(reader.units()))):
@@ -179,8 +187,12 @@ def _needed(groups: Iterable[Group], start: float) -> Iterator[Group]:
 def _keys_alone(groups: Iterable[Group], spacing: float) -> Iterator[Group]:
     due = 0.0
     for group in groups:
-        key, slots = group.units[0], [s for s in group.slots if s.index == group.indices[0]]
-        if key.is_key and key.is_shown and slots and (time := slots[0].time + TICK) >= due:
+        key = group.units[0]
+        slots = [s for s in group.slots if s.index == group.indices[0]]
+        if not (key.is_key and key.is_shown and slots):
+            continue
+        time = slots[0].time + TICK
+        if time >= due:
             due += spacing * (1 + (time - due) // spacing)
             # The gaps in the numbers make the decoder start afresh at each.
             yield Group(2 * group.number, [key], slots=slots, indices=group.indices[:1])

@@ -24,11 +24,14 @@ Timed = tuple[Slot, Callable[[], Image]]
 class PictureSource:
     """Pictures with known slots, each read only if it is taken."""
 
-    is_live, rate = False, DEFAULT_RATE
+    is_live = False
+    rate = DEFAULT_RATE
 
     def __init__(self, name: str, path: Path, pictures: Iterable[Timed], span: Span) -> None:
         self.path: Path | None = path
-        self.name, self.dropped, self.omissions = name, 0, Omissions(name)
+        self.name = name
+        self.dropped = 0
+        self.omissions = Omissions(name)
         self.pictures = list(span.of(pictures))
         self.frame_count: int | None = len(self.pictures)
         if not self.pictures:
@@ -44,12 +47,11 @@ class ImageSource(PictureSource):
 
     def __init__(self, path: Path, paths: Sequence[Path], span: Span) -> None:
         if path.is_dir():
-            name, readers = (
-                FOLDER_NAME,
-                [functools.partial(self._first_page, each) for each in paths],
-            )
+            name = FOLDER_NAME
+            readers = [functools.partial(self._first_page, each) for each in paths]
         else:
-            name, pages = path.name, range(count_pages(path))
+            name = path.name
+            pages = range(count_pages(path))
             readers = [functools.partial(read_image, path, name, page) for page in pages]
         super().__init__(name, path, evenly_timed(readers, self.rate), span)
 

@@ -20,24 +20,31 @@ class LiveSource:
     path: Path | None = None
 
     def __init__(self, name: str, feed: Feed, span: Span) -> None:
-        self.name, self._feed, self._span = name, feed, span
-        self.rate, self.dropped, self.omissions = DEFAULT_RATE, 0, Omissions(name)
+        self.name = name
+        self._feed = feed
+        self._span = span
+        self.rate = DEFAULT_RATE
+        self.dropped = 0
+        self.omissions = Omissions(name)
         self.frame_count: int | None = None
 
     def frames(self, stop: Stop | None = None) -> Generator[Frame, None, None]:
-        done, errors = Stop(stop), list[BaseException]()
+        done = Stop(stop)
+        errors: list[BaseException] = []
         newest = collections.deque[tuple[int, Frame]](maxlen=1)
         bell = queue.SimpleQueue[bool]()  # True for each frame, and False at the end
 
         def receive() -> None:
-            wanted, count = SpanFilter(self._span), 0
+            wanted = SpanFilter(self._span)
+            count = 0
             try:
                 with contextlib.closing(self._feed(done)) as feed:
                     for frame in feed:
                         if done.is_set() or wanted.is_past(frame.time):
                             break
                         if wanted.takes(frame.time):
-                            newest.append((count := count + 1, frame))
+                            count += 1
+                            newest.append((count, frame))
                             bell.put(True)
             except BaseException as error:
                 errors.append(error)
@@ -51,7 +58,8 @@ class LiveSource:
                 while done.take(bell):
                     if newest:
                         count, frame = newest.pop()
-                        self.dropped, taken = self.dropped + count - taken - 1, count
+                        self.dropped += count - taken - 1
+                        taken = count
                         yield frame
             if errors:
                 raise errors[0]
@@ -67,12 +75,15 @@ def at_own_pace(source: Source) -> LiveSource:
         origin = None
         with contextlib.closing(source.frames()) as frames:
             for frame in frames:
-                origin = time.perf_counter() - frame.time if origin is None else origin
+                if origin is None:
+                    origin = time.perf_counter() - frame.time
                 if stop.wait(origin + frame.time - time.perf_counter()):
                     return
                 yield replace(frame, arrived=origin + frame.time)
 
     live = LiveSource(source.name, feed, Span())
-    live.path, live.rate, live.frame_count = source.path, source.rate, source.frame_count
+    live.path = source.path
+    live.rate = source.rate
+    live.frame_count = source.frame_count
     live.omissions = source.omissions
     return live

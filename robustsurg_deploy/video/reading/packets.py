@@ -32,11 +32,15 @@ class PacketReader:
     """Also notes how far the container really reaches."""
 
     def __init__(self, container: Any, stream: av.VideoStream) -> None:
-        self._container, self._stream = container, stream
+        self._container = container
+        self._stream = stream
         self.format = container.format.name.split(",")[0]
         self.has_display_times = self.format not in DECODE_TIMED + RAW
-        self.last_end, self.ends_damaged = 0.0, False
-        self._last_position, self._bytes_since, self._shift = -1, 0, 0
+        self.last_end = 0.0
+        self.ends_damaged = False
+        self._last_position = -1
+        self._bytes_since = 0
+        self._shift = 0
 
     def units(self) -> Iterator[Unit]:
         first_field = None
@@ -71,8 +75,10 @@ class PacketReader:
     def _follows_hole(self, packet: Packet) -> bool:
         if self.format not in RESYNCING or packet.pos is None:
             return False
-        previous, expected = self._last_position, self._bytes_since * (1 + OVERHEAD_SHARE)
-        self._last_position, self._bytes_since = packet.pos, 0
+        previous = self._last_position
+        expected = self._bytes_since * (1 + OVERHEAD_SHARE)
+        self._last_position = packet.pos
+        self._bytes_since = 0
         return previous >= 0 and packet.pos - previous > expected + OVERHEAD_BYTES
 
     def _stamp(self, packet: Packet, is_by_hole: bool) -> float | None:

@@ -18,11 +18,14 @@ class SlottedDecoder:
     """
 
     def __init__(self, stream: av.VideoStream, omissions: Omissions) -> None:
-        self._stream, self._omissions = stream, omissions
+        self._stream = stream
+        self._omissions = omissions
         self._free = collections.deque[Slot]()
         self._expected: int | None = 0  # the next index, unless its group is not wanted
-        self._is_damaged = self._has_read = False
-        self.has_given = self.ends_damaged = False
+        self._is_damaged = False
+        self._has_read = False
+        self.has_given = False
+        self.ends_damaged = False
         self.first = Slot(0, 0, 0)  # the clock's slot of the first picture, which becomes frame 0
 
     def decode(self, groups: Iterable[Group]) -> Iterator[tuple[Slot, av.VideoFrame]]:
@@ -33,12 +36,15 @@ class SlottedDecoder:
                 self._expected = None
             if self._expected is None and group.is_wanted:
                 self._expected = group.slots[0].index
-            follows, self._has_read = group.number + 1, True
+            follows = group.number + 1
+            self._has_read = True
             self._is_damaged |= group.has_loss
             self._free.extend(group.slots)
             for unit, index in zip(group.units, group.indices, strict=True):
+                is_sure = group.is_exact or unit.is_key
                 for packet in unit.packets:
-                    packet.pts, packet.dts = 2 * index + (group.is_exact or unit.is_key), None
+                    packet.pts = 2 * index + int(is_sure)
+                    packet.dts = None
                     yield from self._slotted(self._decoded(packet))
         yield from self._drain()
 
@@ -53,7 +59,8 @@ class SlottedDecoder:
 
     def _drain(self) -> Iterator[tuple[Slot, av.VideoFrame]]:
         if self._has_read:
-            ends_damaged, pictures = self.ends_damaged, self._decoded(None)
+            ends_damaged = self.ends_damaged
+            pictures = self._decoded(None)
             self.ends_damaged |= ends_damaged or any(each.is_corrupt for each in pictures)
             yield from self._slotted(pictures)
             self._stream.codec_context.flush_buffers()
@@ -70,17 +77,21 @@ class SlottedDecoder:
             if self._free:
                 slot = self._free.popleft()
                 if not (self.has_given or self._is_damaged):
-                    self.first, self._expected = slot, slot.index
+                    self.first = slot
+                    self._expected = slot.index
                 self.has_given = True
                 self._count_gap(slot)
-                picture.pts, picture.time_base = slot.index, self._stream.time_base
-                index, time = slot.index - self.first.index, slot.time - self.first.time
+                picture.pts = slot.index
+                picture.time_base = self._stream.time_base
+                index = slot.index - self.first.index
+                time = slot.time - self.first.time
                 yield Slot(index, time, slot.duration), picture
 
     def _count_gap(self, slot: Slot) -> None:
         if self._expected is None or slot.index < self._expected:
             return
-        gap, self._expected = slot.index - self._expected, slot.index + 1
+        gap = slot.index - self._expected
+        self._expected = slot.index + 1
         if gap and self._is_damaged:
             if not self._omissions.lost:
                 self._omissions.note(f"frames are lost to damage, first before {slot.time:.1f} s")

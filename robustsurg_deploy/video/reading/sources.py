@@ -30,9 +30,12 @@ def open_source(
 
     `live` plays a recording at its own pace, dropping the frames that are not taken in time.
     """
-    span, text, address = span or Span(), str(source), address_of(source)
-    opened = _open_address(address, span, patience or Patience()) if address else None
-    opened = opened or _open_path(Path(text), span)
+    span = span or Span()
+    address = address_of(source)
+    if address:
+        opened = _open_address(address, span, patience or Patience())
+    else:
+        opened = _open_path(Path(str(source)), span)
     if isinstance(opened, FileSource):
         opened.threads = (cores or Cores()).decoder
     return at_own_pace(opened) if live and not opened.is_live else opened

@@ -33,7 +33,8 @@ def encode_audio(excerpt: AudioExcerpt, output: Any) -> Iterator[Packet]:
         for time, chunk in _chunks(excerpt):
             if position is None:
                 position = max(0, round((time - excerpt.start) * SAMPLE_RATE))
-            chunk.pts, chunk.time_base = position, Fraction(1, SAMPLE_RATE)
+            chunk.pts = position
+            chunk.time_base = Fraction(1, SAMPLE_RATE)
             position += chunk.samples
             yield from stream.encode(chunk)
         yield from stream.encode(None)

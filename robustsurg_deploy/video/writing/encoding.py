@@ -38,14 +38,17 @@ class Encoder:
     """The first frame sets the size and the colour matrix; later ones are made to fit."""
 
     def __init__(self, container: Any, first: Frame, rate: Fraction, codec: Codec) -> None:
-        self.origin, self.end, self._last_stamp = first.time, 0, -1
+        self.origin = first.time
+        self.end = 0
+        self._last_stamp = -1
         self._size = first.size
         planes = first.planes if isinstance(first, YuvFrame) else Planes.of(first.pixels)
         self._coding = planes.colour_space, planes.colour_range
         self._stream = container.add_stream(codec.name, rate, dict(codec.options))
         context = self._stream.codec_context
         context.height, context.width = planes.y.shape
-        context.pix_fmt, context.thread_count = "yuv420p", codec.threads
+        context.pix_fmt = "yuv420p"
+        context.thread_count = codec.threads
         context.thread_type = "SLICE" if codec.options.get("tune") == "zerolatency" else "FRAME"
         context.time_base = self._stream.time_base = TIME_BASE
         context.sample_aspect_ratio = first.pixel_aspect
@@ -58,7 +61,8 @@ class Encoder:
         for target, plane in zip(picture.planes, (planes.y, planes.u, planes.v), strict=True):
             np.frombuffer(target, np.uint8).reshape(len(plane), -1)[:, : target.width] = plane  # type: ignore[call-overload]
         self._last_stamp = max(self._last_stamp + 1, round((frame.time - self.origin) / TIME_BASE))
-        picture.pts, picture.time_base = self._last_stamp, TIME_BASE
+        picture.pts = self._last_stamp
+        picture.time_base = TIME_BASE
         self.end = self._last_stamp + max(1, round(frame.duration / TIME_BASE))
         return self._stream.encode(picture)
 

@@ -33,7 +33,8 @@ LOW_DELAY = {
     "libx264": {"tune": "zerolatency", "g": "25"},
     "h264_nvenc": {"tune": "ll", "delay": "0", "g": "25"},
 }
-RETRY_PAUSE_S, RETRY_FOR_S = 1, 60
+RETRY_PAUSE_S = 1
+RETRY_FOR_S = 60
 
 log = logging.getLogger(__name__)
 
@@ -49,11 +50,15 @@ class VideoSender:
         scheme, _, rest = url.partition("://")
         if scheme.lower() not in FORMATS:
             raise InputError(f"cannot send to {scheme}://; use a file, or {', '.join(FORMATS)}")
-        self.name, self._url = without_secrets(url), f"{scheme.lower()}://{rest}"
-        self._format, self._rate = FORMATS[scheme.lower()], rate
+        self.name = without_secrets(url)
+        self._url = f"{scheme.lower()}://{rest}"
+        self._format = FORMATS[scheme.lower()]
+        self._rate = rate
         self._codec = codec
         self._container: Any = None
-        self._has_sent, self._lost_at, self._tried_at = False, 0.0, 0.0
+        self._has_sent = False
+        self._lost_at = 0.0
+        self._tried_at = 0.0
 
     def write(self, frame: Frame) -> None:
         if self._container is None and time.monotonic() - self._tried_at < RETRY_PAUSE_S:
@@ -71,19 +76,22 @@ class VideoSender:
             return
         if self._lost_at:
             log.warning("%s: sending again", self.name)
-        self._has_sent, self._lost_at = True, 0.0
+        self._has_sent = True
+        self._lost_at = 0.0
 
     def _lose(self, cause: str) -> None:
         self.close()
         self._tried_at = time.monotonic()
-        if not self._has_sent or self._tried_at - (self._lost_at or self._tried_at) > RETRY_FOR_S:
+        lost_for = self._tried_at - self._lost_at if self._lost_at else 0
+        if not self._has_sent or lost_for > RETRY_FOR_S:
             raise RobustSurgError(f"{self.name}: cannot send to it ({cause})") from None
         if not self._lost_at:
             log.warning("%s: lost (%s); trying again", self.name, cause)
             self._lost_at = self._tried_at
 
     def close(self) -> None:
-        container, self._container = self._container, None
+        container = self._container
+        self._container = None
         if container is not None:
             with contextlib.suppress(av.FFmpegError, OSError):
                 container.close()

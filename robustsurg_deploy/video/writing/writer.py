@@ -28,7 +28,9 @@ class VideoWriter:
     def __init__(
         self, path: Path, rate: Fraction, codec: CodecChoice = lambda size: Codec()
     ) -> None:
-        self._path, self._rate, self._codec = path, rate, codec
+        self._path = path
+        self._rate = rate
+        self._codec = codec
         self._container: Any = None
         self._held: Packet | None = None
 
@@ -47,7 +49,8 @@ class VideoWriter:
             self._held = packet
 
     def _release(self, end: int) -> None:
-        held, self._held = self._held, None
+        held = self._held
+        self._held = None
         if held is not None:
             held.duration = end - (held.pts or 0)
             self._container.mux(held)
@@ -56,7 +59,8 @@ class VideoWriter:
         """Finish as an ordinary file, index first. If that fails, the fragments remain."""
         if self._container is None:
             return
-        container, encoder = self._container, self._encoder
+        container = self._container
+        encoder = self._encoder
         try:
             self._mux(encoder.flush())
             self._release(encoder.end)
@@ -68,8 +72,9 @@ class VideoWriter:
             self._container = None
         container.close()
         span = encoder.origin, encoder.origin + float(encoder.end * TIME_BASE)
+        excerpt = audio.between(*span) if audio else None
         with replacing(self._path) as scratch:
-            _remux(self._path, scratch, audio and audio.between(*span), comment)
+            _remux(self._path, scratch, excerpt, comment)
 
 
 def _remux(fragments: Path, target: Path, audio: AudioExcerpt | None, comment: str | None) -> None:
@@ -89,6 +94,8 @@ def _remux(fragments: Path, target: Path, audio: AudioExcerpt | None, comment: s
                     packet.stream = video
                     yield packet
 
-        tracks = [video_packets(), *([encode_audio(audio, output)] if audio else [])]
+        tracks = [video_packets()]
+        if audio:
+            tracks.append(encode_audio(audio, output))
         for packet in heapq.merge(*tracks, key=lambda p: (p.dts or 0) * p.time_base):
             output.mux(packet)
