@@ -1,46 +1,79 @@
-"""What a release offers to programs: names, signatures, commands, flags and routes."""
+"""What the user docs offer to programs: names, signatures, commands, flags and routes."""
 
-import dataclasses
 import inspect
-from importlib import import_module, metadata
+import pkgutil
+from importlib import metadata
 
+import numpy as np
 import typer
 
-import robustsurg_deploy
+from robustsurg_deploy import OverlayStyle, Segmenter, StoredMask
 from robustsurg_deploy.cli.main import main
+from robustsurg_deploy.runtime.classifier import Classification
+from robustsurg_deploy.service.api import create_service
+from robustsurg_deploy.video.phantom import Phantom
 
-ALSO_PUBLIC = {"apps.server": ["create_app", "serve"]}
+# Add to these what docs/api.md or the programs in apps/ newly show.
+NAMES = ["RobustSurgError"]
+CALLS = [
+    "Classifier",
+    "Classifier.__call__",
+    "Classifier.batch",
+    "Overlay",
+    "Overlay.__call__",
+    "OverlayStyle",
+    "Segmenter",
+    "Segmenter.__call__",
+    "Segmenter.session",
+    "Segmenter.stream",
+    "Session.__call__",
+    "apps.server:create_app",
+    "apps.server:serve",
+    "read_masks",
+]
+ATTRIBUTES = {
+    "Classification": ["activation", "label", "probabilities"],
+    "Instrument": ["box", "confidence", "mask", "name", "tip", "track"],
+    "Result": [
+        *("box", "confidence", "familiar", "frame", "index"),
+        *("instruments", "logits", "mask", "time"),
+    ],
+    "Segmenter": ["backend", "classes", "description"],
+    "StoredMask": ["classes", "index", "mask", "time"],
+}
+UNDOCUMENTED_PARAMETERS = {"self", "caption", "stop"}
+
+
+def find(name):
+    """`Class.method` in the package itself, or `module:name` within it."""
+    separator = "." if ":" in name else ":"
+    return pkgutil.resolve_name(f"robustsurg_deploy{separator}{name}")
 
 
 def parameters(function):
-    """Each one's name, whether it can be positional, and its default if it has a plain one."""
+    """Each one's name, whether it can be positional, and its default."""
     listed = []
     for name, each in inspect.signature(function).parameters.items():
-        is_plain = isinstance(each.default, str | int | float | None)
-        default = "required" if each.default is each.empty else repr(each.default) * is_plain
-        listed.append([name, each.kind is not each.KEYWORD_ONLY, default])
+        is_positional = each.kind is not each.KEYWORD_ONLY
+        if function is OverlayStyle:  # the docs give its fields no order
+            is_positional = False
+        default = "required" if each.default is each.empty else repr(each.default)
+        if name not in UNDOCUMENTED_PARAMETERS:
+            listed.append([name, is_positional, default])
     return listed
 
 
-def signatures():
-    things = {name: getattr(robustsurg_deploy, name) for name in robustsurg_deploy.__all__}
-    for module, names in ALSO_PUBLIC.items():
-        things |= {
-            f"{module}.{n}": getattr(import_module(f"robustsurg_deploy.{module}"), n) for n in names
-        }
-    found = {}
-    for name, thing in things.items():
-        is_error = inspect.isclass(thing) and issubclass(thing, Exception)
-        found[name] = parameters(thing) if callable(thing) and not is_error else None
-        if inspect.isclass(thing):
-            fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
-            found |= {f"{name}.{field.name}": None for field in fields}
-            for member, value in vars(thing).items():
-                if member == "__call__" or not member.startswith("_"):
-                    found[f"{name}.{member}"] = (
-                        parameters(value) if inspect.isfunction(value) else None
-                    )
-    return found
+def examples():
+    """An instance of each class whose attributes the docs list."""
+    segmenter = Segmenter()
+    result = segmenter(Phantom().draw(0)[0])
+    return {
+        "Classification": Classification("label", np.ones(1), np.ones((1, 1))),
+        "Instrument": result.instruments[0],
+        "Result": result,
+        "Segmenter": segmenter,
+        "StoredMask": StoredMask(0, 0, result.mask),
+    }
 
 
 def flags():
@@ -55,10 +88,12 @@ def flags():
 
 
 def routes():
-    from robustsurg_deploy.apps.server import create_app
-
-    paths = create_app(robustsurg_deploy.Segmenter()).openapi()["paths"]
-    return sorted(f"{method.upper()} {path}" for path in paths for method in paths[path])
+    """The service's. The app's are private to its page."""
+    listed = []
+    for route in create_service(Segmenter()).routes:
+        methods = getattr(route, "methods", ["WEBSOCKET"])
+        listed += [f"{method} {route.path}" for method in methods if method != "HEAD"]
+    return sorted(listed)
 
 
 def programs():
@@ -67,7 +102,9 @@ def programs():
 
 def describe():
     return {
-        "signatures": signatures(),
+        "names": NAMES,
+        "attributes": ATTRIBUTES,
+        "signatures": {name: parameters(find(name)) for name in CALLS},
         "flags": flags(),
         "routes": routes(),
         "programs": programs(),

@@ -1,4 +1,4 @@
-"""Programs written for a release keep working, and what it stored still opens."""
+"""What a release's user docs show keeps working, and what it stored still opens."""
 
 import csv
 import hashlib
@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 from robustsurg_deploy import Segmenter, read_masks
+from robustsurg_deploy.data.model_labels import ModelLabels
 from robustsurg_deploy.training.recipe import load_recipe
 from tests.promises import interface
 
@@ -43,15 +44,24 @@ def stored(unpacked, monkeypatch):
     return unpacked
 
 
-def test_every_name_is_there_and_takes_the_same_calls(offered):
-    now = interface.signatures()
+def test_every_name_and_attribute_is_there(offered):
+    for name in offered["names"]:
+        assert interface.find(name)
+    examples = interface.examples()
+    for kind, attributes in offered["attributes"].items():
+        assert [name for name in attributes if not hasattr(examples[kind], name)] == [], kind
+
+
+def test_every_function_takes_the_same_calls(offered):
     for name, before in offered["signatures"].items():
-        assert name in now
-        if before is not None:
-            positional = [each for each in before if each[1]]
-            assert now[name][: len(positional)] == positional, name
-            assert all(each in now[name] for each in before), name
-            assert all(each in before or each[2] != "required" for each in now[name]), name
+        now = interface.parameters(interface.find(name))
+        positional = [each for each in before if each[1]]
+        assert now[: len(positional)] == positional, name
+        defaults_before = {parameter: default for parameter, _, default in before}
+        defaults_now = {parameter: default for parameter, _, default in now}
+        assert defaults_before.items() <= defaults_now.items(), name
+        added = defaults_now.keys() - defaults_before.keys()
+        assert all(defaults_now[parameter] != "required" for parameter in added), name
 
 
 def test_every_program_flag_and_route_is_there(offered):
@@ -106,6 +116,28 @@ def test_masks_are_read_and_reports_keep_their_fields(stored, cli):
         (each / "frames.csv").read_text().splitlines()[0] for each in (earlier, Path("again"))
     ]
     assert headers[1].startswith(headers[0])
+
+
+def test_a_video_of_masks_opens_whole(version, stored):
+    if version == "0.1.0":
+        pytest.skip("it wrote no videos of masks")
+    (folder,) = Path("outputs").glob("case-????????")
+    from_video = list(read_masks("alone/masks.mkv"))
+    assert [each.index for each in from_video] == [0, 1, 2, 3]
+    assert [each.time for each in from_video] == pytest.approx([0, 0.04, 0.08, 0.12])
+    for each, expected in zip(from_video, read_masks(folder), strict=True):
+        assert each.classes == Segmenter("model.onnx").description.class_names
+        assert each.mask.shape == (96, 128) and np.array_equal(each.mask, expected.mask)
+
+
+def test_an_archive_of_labels_opens_whole(version, stored):
+    if version == "0.1.0":
+        pytest.skip("it wrote no archives of labels")
+    labels = ModelLabels(Path("labels.zip"))
+    assert labels.index.sets == (("fat",), ("liver", "fat"))
+    assert (labels.index.terms, labels.index.kinds) == ("t", ("hook",))
+    mask, parts = labels.read("set/frame.webp", (4, 4))
+    assert np.array_equal(mask, np.eye(4)) and np.array_equal(parts, 17 * np.eye(4))
 
 
 def test_a_finished_archive_stays_finished(stored, cli, tmp_path):

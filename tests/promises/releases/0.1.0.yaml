@@ -1,3 +1,7 @@
+attributes:
+  Classification: [activation, label, probabilities]
+  Result: [box, confidence, familiar, frame, index, logits, mask, time]
+  Segmenter: [backend, classes, description]
 flags:
   app: {--backend: auto, --host: 127.0.0.1, --max-upload-mb: '4000', --model: lite, --password: None,
     --port: '7860', --source: None}
@@ -17,83 +21,50 @@ flags:
     --reconnect: '60', --report: None, --side-by-side: 'False', --smooth: 'True', --start: '0', --timeout: '10',
     -o: None, inputs: None}
   train: {--check: 'False', --data: required, --out: None, --set: None, recipe: required}
+names: [RobustSurgError]
 programs: [robustsurg, robustsurg-app, robustsurg-bench, robustsurg-classify, robustsurg-eval, robustsurg-export,
   robustsurg-protocol, robustsurg-segment, robustsurg-train]
-routes: ['GET /visit/{token}/files/{name}', 'GET /visit/{token}/frame', 'GET /visit/{token}/image', 'GET
-    /visit/{token}/outcome', 'POST /visit/{token}/alive', 'POST /visit/{token}/camera', 'POST /visit/{token}/end',
-  'POST /visit/{token}/image', 'POST /visit/{token}/phantom', 'POST /visit/{token}/recording', 'POST /visit/{token}/source',
-  'POST /visit/{token}/stop']
+routes: []
 signatures:
   Classifier:
   - [model, true, required]
   - [backend, true, '''auto''']
   Classifier.__call__:
-  - [self, true, required]
   - [rgb, true, required]
   Classifier.batch:
-  - [self, true, required]
   - [images, true, required]
   Overlay:
   - [description, true, required]
   - [style, true, None]
   Overlay.__call__:
-  - [self, true, required]
   - [result, true, required]
   OverlayStyle:
-  - [classes, true, None]
-  - [opacity, true, '0.35']
-  - [outlines, true, 'True']
-  - [legend, true, 'True']
-  - [side_by_side, true, 'False']
-  - [min_confidence, true, '0.5']
-  - [blank_unfamiliar, true, 'False']
-  - [caption, true, None]
-  OverlayStyle.blank_unfamiliar: null
-  OverlayStyle.caption: null
-  OverlayStyle.classes: null
-  OverlayStyle.legend: null
-  OverlayStyle.min_confidence: null
-  OverlayStyle.opacity: null
-  OverlayStyle.outlines: null
-  OverlayStyle.side_by_side: null
-  Result: null
-  Result.box: null
-  Result.coarse_confidence: null
-  Result.confidence: null
-  Result.familiar: null
-  Result.frame: null
-  Result.index: null
-  Result.logits: null
-  Result.mask: null
-  Result.seconds: null
-  Result.source: null
-  Result.time: null
-  RobustSurgError: null
+  - [classes, false, None]
+  - [opacity, false, '0.35']
+  - [outlines, false, 'True']
+  - [legend, false, 'True']
+  - [side_by_side, false, 'False']
+  - [min_confidence, false, '0.5']
+  - [blank_unfamiliar, false, 'False']
   Segmenter:
   - [model, true, '''lite''']
   - [backend, true, '''auto''']
   - [framing, true, None]
   Segmenter.__call__:
-  - [self, true, required]
   - [rgb, true, required]
   Segmenter.stream:
-  - [self, true, required]
   - [source, true, required]
   - [smooth, false, 'True']
   - [start, false, '0']
   - [end, false, None]
   - [fps, false, None]
   - [live, false, 'False']
-  Segmenter.tracker:
-  - [self, true, required]
-  - [smooth, true, 'True']
-  __version__: null
-  apps.server.create_app:
+  apps.server:create_app:
   - [segmenter, true, required]
   - [source, true, None]
   - [password, true, None]
   - [max_upload_mb, true, '4000']
-  apps.server.serve:
+  apps.server:serve:
   - [app, true, required]
   - [host, true, '''127.0.0.1''']
   - [port, true, '7860']

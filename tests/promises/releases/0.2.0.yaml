@@ -1,3 +1,9 @@
+attributes:
+  Classification: [activation, label, probabilities]
+  Instrument: [box, confidence, mask, name, tip, track]
+  Result: [box, confidence, familiar, frame, index, instruments, logits, mask, time]
+  Segmenter: [backend, classes, description]
+  StoredMask: [classes, index, mask, time]
 flags:
   app: {--backend: auto, --host: 127.0.0.1, --max-upload-mb: '4000', --model: lite, --password: None,
     --port: '7860', --source: None}
@@ -22,154 +28,59 @@ flags:
   serve: {--backend: auto, --host: 127.0.0.1, --max-clients: '32', --max-mb: '25', --max-megapixels: '9',
     --model: lite, --port: '8000', --threads: None, --token: None}
   train: {--check: 'False', --data: required, --model: None, --out: None, --set: None, recipe: required}
+names: [RobustSurgError]
 programs: [robustsurg, robustsurg-app, robustsurg-bench, robustsurg-classify, robustsurg-eval, robustsurg-export,
   robustsurg-label, robustsurg-protocol, robustsurg-segment, robustsurg-serve, robustsurg-train]
-routes: ['GET /visit/{token}/files/{name}', 'GET /visit/{token}/frame', 'GET /visit/{token}/image', 'GET
-    /visit/{token}/image/{name}', 'GET /visit/{token}/outcome', 'GET /visit/{token}/review', 'POST /visit/{token}/alive',
-  'POST /visit/{token}/camera', 'POST /visit/{token}/clear', 'POST /visit/{token}/end', 'POST /visit/{token}/files/{name}',
-  'POST /visit/{token}/image', 'POST /visit/{token}/phantom', 'POST /visit/{token}/recording', 'POST /visit/{token}/source',
-  'POST /visit/{token}/stop']
+routes: [GET /health, GET /metrics, GET /openapi.json, POST /v1/segment, WEBSOCKET /v1/stream]
 signatures:
   Classifier:
   - [model, true, required]
   - [backend, true, '''auto''']
   Classifier.__call__:
-  - [self, true, required]
   - [rgb, true, required]
   Classifier.batch:
-  - [self, true, required]
   - [images, true, required]
-  Instrument:
-  - [name, true, required]
-  - [confidence, true, required]
-  - [tip, true, required]
-  - [track, true, required]
-  - [class_id, true, required]
-  - [number, true, required]
-  - [layout, true, required]
-  - [trail, true, '']
-  - [is_settled, true, 'True']
-  Instrument.box: null
-  Instrument.class_id: null
-  Instrument.confidence: null
-  Instrument.is_settled: null
-  Instrument.layout: null
-  Instrument.mask: null
-  Instrument.name: null
-  Instrument.number: null
-  Instrument.tip: null
-  Instrument.track: null
-  Instrument.trail: null
   Overlay:
   - [description, true, required]
   - [style, true, None]
   Overlay.__call__:
-  - [self, true, required]
-  - [result, true, required]
-  Overlay.video_frame:
-  - [self, true, required]
   - [result, true, required]
   OverlayStyle:
-  - [classes, true, None]
-  - [opacity, true, '0.35']
-  - [outlines, true, 'True']
-  - [legend, true, 'True']
-  - [side_by_side, true, 'False']
-  - [min_confidence, true, '0.5']
-  - [blank_unfamiliar, true, 'False']
-  - [caption, true, None]
-  - [labels, true, 'True']
-  - [tips, true, 'True']
-  - [trails, true, 'False']
-  OverlayStyle.blank_unfamiliar: null
-  OverlayStyle.caption: null
-  OverlayStyle.classes: null
-  OverlayStyle.labels: null
-  OverlayStyle.legend: null
-  OverlayStyle.min_confidence: null
-  OverlayStyle.opacity: null
-  OverlayStyle.outlines: null
-  OverlayStyle.side_by_side: null
-  OverlayStyle.tips: null
-  OverlayStyle.trails: null
-  Result: null
-  Result.box: null
-  Result.coarse_confidence: null
-  Result.confidence: null
-  Result.familiar: null
-  Result.frame: null
-  Result.index: null
-  Result.instruments: null
-  Result.logits: null
-  Result.mask: null
-  Result.mask_inside:
-  - [self, true, required]
-  - [size, true, required]
-  Result.model_input: null
-  Result.outline: null
-  Result.scope: null
-  Result.seconds: null
-  Result.source: null
-  Result.time: null
-  RobustSurgError: null
+  - [classes, false, None]
+  - [opacity, false, '0.35']
+  - [outlines, false, 'True']
+  - [legend, false, 'True']
+  - [side_by_side, false, 'False']
+  - [min_confidence, false, '0.5']
+  - [blank_unfamiliar, false, 'False']
+  - [labels, false, 'True']
+  - [tips, false, 'True']
+  - [trails, false, 'False']
   Segmenter:
   - [model, true, '''lite''']
   - [backend, true, '''auto''']
   - [framing, true, None]
   - [threads, true, None]
   Segmenter.__call__:
-  - [self, true, required]
   - [rgb, true, required]
   Segmenter.session:
-  - [self, true, required]
   - [smooth, true, 'True']
   Segmenter.stream:
-  - [self, true, required]
   - [source, true, required]
   - [smooth, false, 'True']
   - [start, false, '0']
   - [end, false, None]
   - [fps, false, None]
   - [live, false, 'False']
-  - [stop, false, None]
-  Segmenter.tracker:
-  - [self, true, required]
-  - [smooth, true, 'True']
-  Session:
-  - [model, true, required]
-  - [framing, true, required]
-  - [smooth, true, required]
   Session.__call__:
-  - [self, true, required]
   - [rgb, true, required]
   - [time, true, None]
-  Session.take:
-  - [self, true, required]
-  - [frame, true, required]
-  Session.take_ahead:
-  - [self, true, required]
-  - [frames, true, required]
-  - [stop, true, required]
-  Session.take_all:
-  - [self, true, required]
-  - [frames, true, required]
-  - [stop, true, required]
-  StoredMask:
-  - [index, true, required]
-  - [time, true, required]
-  - [mask, true, required]
-  - [classes, true, None]
-  StoredMask.classes: null
-  StoredMask.index: null
-  StoredMask.mask: null
-  StoredMask.time: null
-  __version__: null
-  apps.server.create_app:
+  apps.server:create_app:
   - [segmenter, true, required]
   - [source, true, None]
   - [password, true, None]
   - [max_upload_mb, true, '4000']
-  apps.server.serve:
+  apps.server:serve:
   - [app, true, required]
   - [host, true, '''127.0.0.1''']
   - [port, true, '7860']
