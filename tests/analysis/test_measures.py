@@ -21,34 +21,36 @@ SECONDS = 4
 INSTRUMENTS = [CLASSES.index("grasper"), CLASSES.index("hook")]
 
 
-def activity_of(frames, rate, change=lambda result: result):
-    follow, activity = Oracle(), Activity(INSTRUMENTS)
-    for index, (image, mask) in enumerate(frames):
-        activity.add(change(result := follow(image, mask, index / rate, 1 / rate)))
+def activity_of(frames, rate, change=lambda result: result, has_heads=False):
+    """Each frame is an image and its mask, and with `has_heads` also its shafts."""
+    follow = Oracle(has_heads)
+    activity = Activity(INSTRUMENTS)
+    for index, frame in enumerate(frames):
+        result = follow(*frame, time=index / rate, period=1 / rate)
+        activity.add(change(result))
     activity.finish()
     return activity, result.box.size[1]
 
 
 @functools.cache
-def measured(rate, height):
+def measured(rate, height, has_heads):
     phantom = Phantom(size=(height, height * 16 // 9))
-    activity, width = activity_of((phantom.draw(n / rate) for n in range(SECONDS * rate)), rate)
+    times = np.arange(SECONDS * rate) / rate
+    frames = ((*phantom.draw(time), list(phantom.instruments(time).values())) for time in times)
+    activity, width = activity_of(frames, rate, has_heads=has_heads)
     return activity.summary(), phantom, width
 
 
+@pytest.mark.parametrize("has_heads", [True, False])
 @pytest.mark.parametrize("kind", ["grasper", "hook"])
-def test_the_path_is_the_true_one_over_the_tissue(kind):
-    summary, phantom, width = measured(25, 270)
-    times, length = np.arange(SECONDS * 25) / 25, 0
-    for before, now in itertools.pairwise(times):
-        on_tissue = cv2.invertAffineTransform(phantom.view(before)) @ [
-            *phantom.instruments(before)[kind][1],
-            1,
-        ]
-        length += (
-            np.linalg.norm(phantom.instruments(now)[kind][1] - phantom.view(now) @ [*on_tissue, 1])
-            / width
-        )
+def test_the_path_is_the_true_one_over_the_tissue(kind, has_heads):
+    summary, phantom, width = measured(25, 270, has_heads)
+    length = 0
+    for before, now in itertools.pairwise(np.arange(SECONDS * 25) / 25):
+        _, tip_before = phantom.instruments(before)[kind]
+        _, tip_now = phantom.instruments(now)[kind]
+        on_tissue = cv2.invertAffineTransform(phantom.view(before)) @ [*tip_before, 1]
+        length += np.linalg.norm(tip_now - phantom.view(now) @ [*on_tissue, 1]) / width
     measures = summary["instruments"][kind]
     assert measures["path_length"] == pytest.approx(length, rel=0.12)
     assert measures["mean_speed"] == pytest.approx(length / SECONDS, rel=0.12)
@@ -57,8 +59,10 @@ def test_the_path_is_the_true_one_over_the_tissue(kind):
     assert np.sum(summary["tip_maps"][kind]) == pytest.approx(SECONDS, abs=0.1)
 
 
-def test_measures_barely_change_with_the_rate_and_the_size():
-    first, second = (measured(*each)[0]["instruments"]["hook"] for each in [(25, 270), (10, 540)])
+@pytest.mark.parametrize("has_heads", [True, False])
+def test_measures_barely_change_with_the_rate_and_the_size(has_heads):
+    first = dict(measured(25, 270, has_heads)[0]["instruments"]["hook"])
+    second = dict(measured(10, 540, has_heads)[0]["instruments"]["hook"])
     one_sample = 0.025
     assert second.pop("idle_share") == pytest.approx(first.pop("idle_share"), abs=1.2 * one_sample)
     assert second == pytest.approx(first, rel=0.07, abs=0.02)

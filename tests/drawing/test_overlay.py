@@ -60,7 +60,7 @@ def test_unfamiliar_frames_are_flagged_or_blanked(segmenter, result):
 
 
 def test_instruments_get_their_colour_a_tip_and_a_name():
-    follow, (image, mask) = Oracle(), Phantom().draw(0)
+    follow, (image, mask) = Oracle(has_heads=False), Phantom().draw(0)
     result = follow(image, mask)
     hook = next(each for each in result.instruments if each.name == "hook")
     (x, y), style = np.round(hook.tip).astype(int), replace(BARE, opacity=0, classes=("hook",))

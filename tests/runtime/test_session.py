@@ -1,3 +1,4 @@
+import pickle
 import runpy
 import sys
 import threading
@@ -9,6 +10,7 @@ import pytest
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.jobs.job import Outputs, run_job
 from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.video.frame import YuvFrame
 from robustsurg_deploy.video.phantom import Phantom, PhantomSource
 from robustsurg_deploy.video.reading.sources import open_source
 from tests.helpers.clips import write_clip
@@ -66,6 +68,16 @@ def test_arrays_are_read_on_the_callers_thread_and_may_share_a_buffer(segmenter,
     results = list(segmenter.stream(camera(pictures[0].copy()), start=0.08, fps=12.5))
     assert [result.index for result in results] == [2, 4, 6]
     assert all(np.array_equal(each.frame, pictures[each.index]) for each in results)
+
+
+def test_a_result_of_high_definition_video_can_be_pickled(segmenter, tmp_path):
+    clip = write_clip(tmp_path / "hd.mp4", [Phantom(size=(720, 1280)).draw(0)[0]])
+    (result,) = segmenter.stream(clip)
+    assert isinstance(result.source, YuvFrame)
+    copy = pickle.loads(pickle.dumps(result))
+    assert np.array_equal(copy.frame, result.frame) and np.array_equal(copy.mask, result.mask)
+    assert copy.instruments == result.instruments != []
+    assert np.array_equal(copy.instruments[0].mask, result.instruments[0].mask)
 
 
 def test_a_part_is_taken_of_a_source_that_is_already_open(segmenter):

@@ -1,9 +1,9 @@
 import functools
 import gc
-import os
 import runpy
 from concurrent.futures import ThreadPoolExecutor
 
+import av
 import numpy as np
 import onnx
 import onnxruntime
@@ -15,10 +15,11 @@ from robustsurg_deploy.backends.cpu import onnxruntime_cpu
 from robustsurg_deploy.backends.nvidia import torch_cuda
 from robustsurg_deploy.backends.registry import BACKENDS, load_backend
 from robustsurg_deploy.support.errors import BackendError, InputError
-from robustsurg_deploy.video import phantom
+from robustsurg_deploy.video import hardware, phantom
 from robustsurg_deploy.video.phantom import Phantom
+from robustsurg_deploy.video.writing.encoding import Codec
 from tests.helpers import fake_gpu
-from tests.helpers.clips import write_clip
+from tests.helpers.clips import read_clip, write_clip
 from tests.helpers.paths import ROOT
 
 
@@ -176,12 +177,26 @@ def test_a_tall_frame_gets_the_same_mask_on_the_device(gpu, model):
     assert (first == second).mean() > 0.95
 
 
-def test_software_codecs_stand_in_where_nvidias_cannot_open(gpu, cli, model, tmp_path):
+@pytest.mark.parametrize("can_open", [False, True])
+def test_nvidias_codecs_are_used_where_they_open_and_software_elsewhere(
+    gpu, cli, model, tmp_path, monkeypatch, can_open
+):
+    """Both cases are staged, so the answer is the same on a machine with a GPU and without."""
+
+    def open_container(path, name, hwaccel):
+        if not can_open:
+            raise RuntimeError("no such device")
+        return av.open(path)
+
+    monkeypatch.setattr(hardware, "open_container", open_container)
+    monkeypatch.setattr(hardware, "NVENC", Codec() if can_open else Codec("absent", {}))
     clip = write_clip(tmp_path / "a.mp4", [Phantom(size=(64, 96)).draw(0)[0]] * 2)
     ended = cli("segment", clip, "--model", model, "--backend", "cuda", "-o", tmp_path / "b.mp4")
-    assert (
-        "decoded in software, encoded in software" in ended.stderr or os.environ["ROBUSTSURG_GPU"]
-    )
+    if can_open:
+        assert "decoded with NVDEC, encoded with NVENC" in ended.stderr
+    else:
+        assert "decoded in software, encoded in software" in ended.stderr
+    assert len(read_clip(tmp_path / "b.mp4")[0]) == 2
 
 
 def test_torch_runs_eagerly_and_says_so_where_it_cannot_compile(monkeypatch, caplog):

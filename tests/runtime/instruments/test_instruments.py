@@ -1,3 +1,6 @@
+"""Each test of the stand-in runs with heads, as the bundled model has, and without."""
+
+import dataclasses
 import pickle
 
 import cv2
@@ -20,13 +23,30 @@ def drawn(*rods):
     return mask
 
 
-def found_in(*rods):
-    return sorted(Oracle()(TISSUE, drawn(*rods)).instruments, key=lambda each: each.tip)
+@pytest.fixture(params=[True, False], ids=["heads", "mask only"])
+def has_heads(request):
+    return request.param
 
 
-def test_an_instrument_has_one_name_a_tip_a_mask_and_its_box():
+def see(oracle, rods, step=0, shafts=None):
+    """Unless `shafts` says otherwise, each rod of an instrument's class ends in a head."""
+    if shafts is None:
+        shafts = [(port, tip) for class_id, port, tip, *_ in rods if class_id != FAT]
+    return oracle(TISSUE, drawn(*rods), shafts, step / 25)
+
+
+@pytest.fixture
+def found_in(has_heads):
+    def find(*rods, shafts=None):
+        instruments = see(Oracle(has_heads), rods, shafts=shafts).instruments
+        return sorted(instruments, key=lambda each: each.tip)
+
+    return find
+
+
+def test_an_instrument_has_one_name_a_tip_a_mask_and_its_box(found_in):
     rods = (HOOK, (330, 200), (150, 100)), (GRASPER, (330, 200), (290, 178))
-    (instrument,) = found_in(*rods)
+    (instrument,) = found_in(*rods, shafts=[rods[0][1:]])
     truth = drawn(*rods) != FAT
     assert instrument.name == "hook" and instrument.confidence > 0.9
     assert instrument.tip == pytest.approx((150, 100), abs=8)
@@ -35,14 +55,26 @@ def test_an_instrument_has_one_name_a_tip_a_mask_and_its_box():
     assert instrument.box == (rows.min(), columns.min(), rows.max() + 1, columns.max() + 1)
 
 
-def test_one_that_tissue_cuts_in_two_stays_one():
+def test_instruments_are_a_list_and_show_only_their_documented_fields():
+    rods = (GRASPER, (-10, 100), (170, 100)), (HOOK, (330, 200), (230, 150))
+    instruments = see(Oracle(has_heads=True), rods).instruments
+    first, second = instruments
+    assert isinstance(instruments, list) and instruments[::-1] == [second, first]
+    fields = ["name", "confidence", "tip", "track"]
+    assert list(dataclasses.asdict(first)) == fields
+    assert {name for name in dir(first) if not name.startswith("_")} == {*fields, "mask", "box"}
+    assert np.array_equal(instruments.instance_map.whole, first.mask + 2 * second.mask)
+
+
+def test_one_that_tissue_cuts_in_two_stays_one(found_in):
     (instrument,) = found_in((GRASPER, (-10, 40), (220, 160)), (FAT, (130, 0), (110, 240), 36))
     assert instrument.tip == pytest.approx((220, 160), abs=8)
 
 
-def test_open_jaws_are_one_instrument():
+def test_open_jaws_are_one_instrument(found_in):
     jaws = [(GRASPER, (150, 120), (205, 120 + side * 35), 12) for side in (-1, 1)]
-    assert len(found_in((GRASPER, (-10, 120), (150, 120)), *jaws)) == 1
+    shaft = (-10, 120), (150, 120)
+    assert len(found_in((GRASPER, *shaft), *jaws, shafts=[shaft])) == 1
 
 
 @pytest.mark.parametrize(
@@ -56,7 +88,7 @@ def test_open_jaws_are_one_instrument():
     ],
     ids=["crossing", "tips touch", "facing", "tip on a shaft", "side by side"],
 )
-def test_two_of_a_kind_stay_two(rods):
+def test_two_of_a_kind_stay_two(found_in, rods):
     found = found_in(*((GRASPER, *rod) for rod in rods))
     assert np.array([each.tip for each in found]) == pytest.approx(
         np.array([tip for _, tip in rods]), abs=14
@@ -64,50 +96,52 @@ def test_two_of_a_kind_stay_two(rods):
     assert not (found[0].mask & found[1].mask).any()
 
 
-def test_specks_are_not_instruments():
+def test_specks_are_not_instruments(found_in):
     assert found_in((GRASPER, (100, 100), (104, 100), 10)) == []
 
 
-def test_ids_last_through_a_crossing_and_a_second_out_of_sight():
-    follow, seen = Oracle(), set()
+def test_ids_last_through_a_crossing_and_a_second_out_of_sight(has_heads):
+    follow = Oracle(has_heads)
+    seen = set()
     for step in range(110):
         left, right = (100 + 2 * min(step, 60), 90), (220 - 2 * min(step, 60), 80)
         rods = [(GRASPER, (-10, 230), left), (GRASPER, (330, 230), right)]
-        instruments = follow(
-            TISSUE, drawn(*rods[: 1 if 70 <= step < 95 else 2]), step / 25
-        ).instruments
+        in_sight = rods[:1] if 70 <= step < 95 else rods
+        instruments = see(follow, in_sight, step).instruments
         seen |= {(each.track, bool(each.mask[:, :3].any())) for each in instruments}
     assert len(instruments) == 2 and len(seen) == len({track for track, _ in seen}) == 2
 
 
-def test_two_that_meet_in_one_straight_line_stay_two():
-    follow = Oracle()
+def test_two_that_meet_in_one_straight_line_stay_two(has_heads, found_in):
+    follow = Oracle(has_heads)
     for step in range(16):
         rods = [
             (GRASPER, (port, 120), (160 + side * max(0, 50 - 5 * step), 120))
             for port, side in [(-10, -1), (330, 1)]
         ]
-        instruments = follow(TISSUE, drawn(*rods), step / 25).instruments
+        instruments = see(follow, rods, step).instruments
         assert [each.track for each in instruments] == [1, 2]
     assert len(found_in(*rods)) == 1  # one frame alone cannot tell
 
 
-def test_a_name_is_settled_over_the_track_and_a_long_absence_ends_it():
-    follow, rod = Oracle(smooth=False), ((330, 200), (150, 100))
+def test_a_name_is_settled_over_the_track_and_a_long_absence_ends_it(has_heads):
+    follow = Oracle(has_heads, smooth=False)
+    rod = ((330, 200), (150, 100))
     for step, class_id in enumerate([HOOK] * 20 + [GRASPER] * 5 + [HOOK]):
-        (instrument,) = follow(TISSUE, drawn((class_id, *rod)), step / 25).instruments
+        (instrument,) = see(follow, [(class_id, *rod)], step).instruments
         assert (instrument.name, instrument.track) == ("hook", 1)
     for step in range(26, 80):
-        assert follow(TISSUE, drawn(), step / 25).instruments == []
-    (instrument,) = follow(TISSUE, drawn((GRASPER, *rod)), 80 / 25).instruments
+        assert see(follow, [], step).instruments == []
+    (instrument,) = see(follow, [(GRASPER, *rod)], 80).instruments
     assert (instrument.name, instrument.track) == ("grasper", 2)
 
 
-def test_smoothing_does_not_delay_an_instrument():
-    smoothed, raw = Oracle(), Oracle(smooth=False)
+def test_smoothing_does_not_delay_an_instrument(has_heads):
+    smoothed = Oracle(has_heads)
+    raw = Oracle(has_heads, smooth=False)
     for step in range(5):  # the picture stays the same, so all of the past seems to match
-        mask = drawn((GRASPER, (-10, 120), (200, 60 + 25 * step), 12))
-        first, second = (each(TISSUE, mask, step / 25).mask == GRASPER for each in (smoothed, raw))
+        rods = [(GRASPER, (-10, 120), (200, 60 + 25 * step), 12)]
+        first, second = (see(each, rods, step).mask == GRASPER for each in (smoothed, raw))
         assert (first & second).sum() / (first | second).sum() > 0.95
 
 
