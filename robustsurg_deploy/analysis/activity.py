@@ -84,11 +84,11 @@ class Activity:
             hidden = result.time - appearance.end
             if appearance.tip is not None:
                 appearance.tip = camera[:, :2] @ appearance.tip + camera[:, 2]
-            if appearance.track not in tracks and (
-                hidden > MAX_HIDDEN_S or result.familiar is False
-            ):
+            if appearance.track in tracks:
+                continue
+            if hidden > MAX_HIDDEN_S or result.familiar is False:
                 appearance.end_path()
-            if appearance.track not in tracks and hidden > 2 * MEMORY_S:
+            if hidden > 2 * MEMORY_S:
                 self._close(appearance)
         for instrument in present:
             self._see(instrument, result)
@@ -128,9 +128,8 @@ class Activity:
         del self._open[appearance.track]
         appearance.end_path()
         if appearance.is_settled:
-            self.tip_maps[appearance.name] = (
-                self.tip_maps.get(appearance.name, 0) + appearance.tip_map
-            )
+            name = appearance.name
+            self.tip_maps[name] = self.tip_maps.get(name, 0) + appearance.tip_map
             appearance.tip_map = np.zeros(0)
             self.appearances.append(appearance)
 

@@ -48,19 +48,20 @@ def _spread(summary: Summary) -> str:
     return _interval(summary["interval"]) or ", ".join(videos)
 
 
+def _difference_row(summary: Summary) -> list[object]:
+    against = summary["against"]
+    difference = against.get("difference", against.get("note"))
+    row = [summary["data"], summary["model"], difference, _interval(against.get("interval"))]
+    for test in "video_t_test_p", "video_wilcoxon_p", "image_t_test_p":
+        p_value = against.get(test)
+        row.append(None if p_value is None else f"{p_value:.2g}")
+    return row
+
+
 def print_comparison(summaries: list[Summary]) -> None:
     rows = [[s["data"], s["model"], s["miou"], s["mean"]["nsd"], _spread(s)] for s in summaries]
     print_table("Overview", ["data", "model", "mIoU", "NSD", "95% interval, or by video"], rows)
-    tests = ["video_t_test_p", "video_wilcoxon_p", "image_t_test_p"]
-    rows = [
-        [
-            *(s["data"], s["model"], against.get("difference", against.get("note"))),
-            _interval(against.get("interval")),
-            *(None if against.get(test) is None else f"{against[test]:.2g}" for test in tests),
-        ]
-        for s in summaries
-        if (against := s.get("against"))
-    ]
+    rows = [_difference_row(summary) for summary in summaries if summary.get("against")]
     if rows:
         header = ["data", "model", "mIoU gain", "95% interval", "p, t by video", "p, Wilcoxon"]
         title = f"Against {summaries[0]['model']} (the test by image overstates certainty)"
