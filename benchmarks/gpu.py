@@ -1,9 +1,8 @@
-"""The paper's network on a GPU: our torch-cuda back end, each DIFE form, and plain PyTorch."""
+"""The paper's network on a GPU: our torch-cuda back end, without DIFE too, and plain PyTorch."""
 
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import torch
@@ -13,7 +12,6 @@ from robustsurg_deploy import Segmenter
 from robustsurg_deploy.backends.nvidia.torch_cuda import TorchCudaBackend
 from robustsurg_deploy.bench.timing import interleave, percentiles
 from robustsurg_deploy.bench.variants import write_checkpoint
-from robustsurg_deploy.models.folding import DifeForm
 from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.video.phantom import Phantom
 
@@ -27,8 +25,7 @@ def measure(data: Path) -> Figures:
         write_checkpoint("paper-baseline", "baseline", None, baseline)
         plain = plain_pytorch(paper, "cuda")
         ours = Segmenter(paper, "torch-cuda", framing=False)
-        engines = {form: TorchCudaBackend(paper, form=form) for form in get_args(DifeForm)}
-        engines["without DIFE"] = TorchCudaBackend(baseline)
+        engines = {"with DIFE": TorchCudaBackend(paper), "without DIFE": TorchCudaBackend(baseline)}
 
     runs: dict[str, Callable[..., object]] = {"segmenter": ours, "plain torch": plain}
     runs |= {

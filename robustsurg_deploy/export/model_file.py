@@ -12,9 +12,9 @@ from robustsurg_deploy.description.model import ModelDescription, Precision
 from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
 from robustsurg_deploy.export.graph import trace_to_onnx
 from robustsurg_deploy.export.quantisation import quantise
-from robustsurg_deploy.export.verification import Agreement, ExtremeFrameError, verify
+from robustsurg_deploy.export.verification import Agreement, verify
 from robustsurg_deploy.models.checkpoint import Network, load_checkpoint
-from robustsurg_deploy.models.folding import DEFAULT_FORM, DifeForm, FoldedNetwork
+from robustsurg_deploy.models.folding import FoldedNetwork
 from robustsurg_deploy.support.arrays import Image, Size
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.files import replacing
@@ -26,14 +26,12 @@ log = logging.getLogger(__name__)
 
 
 def build_model_file(
-    network: Network,
-    description: ModelDescription,
-    calibration: Sequence[Image] = (),
-    form: DifeForm = DEFAULT_FORM,
+    network: Network, description: ModelDescription, calibration: Sequence[Image] = ()
 ) -> onnx.ModelProto:
     """The graph at the description's size and precision; not verified."""
-    folded = FoldedNetwork(network, form, half=description.precision == "fp16")
-    model = trace_to_onnx(folded, description.input_size, description.task == "classification")
+    folded = FoldedNetwork(network, half=description.precision == "fp16")
+    is_classifier = description.task == "classification"
+    model = trace_to_onnx(folded, description.input_size, any_batch=is_classifier)
     if description.precision == "int8":
         model = quantise(model, calibration)
     parameters, gmac = folded.count_work(description.input_size)
@@ -77,26 +75,17 @@ def export_model(
         raise InputError("int8 needs real frames: pass --calibrate with a video or a folder")
     network, description = load_checkpoint(checkpoint)
     description = _as_exported(description, precision, size or description.input_size)
-    real = (
-        real_frames(calibrate, description, resolve_model(checkpoint, True), classes)
-        if calibrate
-        else []
-    )
-    unseen = real[::VERIFY_EVERY]
-    calibration = [frame for index, frame in enumerate(real) if index % VERIFY_EVERY] or real
+    real = []
+    if calibrate:
+        checkpoint_path = resolve_model(checkpoint, checkpoint=True)
+        real = real_frames(calibrate, description, checkpoint_path, classes)
+    held_out = real[::VERIFY_EVERY]
+    calibration = [frame for index, frame in enumerate(real) if index % VERIFY_EVERY]
+
+    model = build_model_file(network, description, calibration or real)
     drawn = drawn_frames(description)
     extremes = extreme_frames(description.input_size) | {"phantom": drawn[0]}
-
-    def write(form: DifeForm) -> Agreement:
-        model = build_model_file(network, description, calibration, form)
-        with replacing(out) as scratch:
-            scratch.write_bytes(model.SerializeToString())
-            return verify(load_backend(scratch, "openvino"), network, unseen or drawn, extremes)
-
-    try:
-        return write(DEFAULT_FORM)
-    except ExtremeFrameError:
-        if precision == "int8":  # its own rounding is far coarser
-            raise
-        # On a flat frame a one-pass variance is mostly rounding, which some weights amplify.
-        return write("centred")
+    with replacing(out) as scratch:
+        scratch.write_bytes(model.SerializeToString())
+        backend = load_backend(scratch, "openvino")
+        return verify(backend, network, held_out or drawn, extremes)

@@ -25,10 +25,6 @@ class VerificationError(RobustSurgError):
     """The exported model does not reproduce its checkpoint."""
 
 
-class ExtremeFrameError(VerificationError):
-    """It does on ordinary frames, but not on a flat or glaring one."""
-
-
 @dataclass(frozen=True)
 class Agreement:
     percent: float  # of predictions that equal the checkpoint's
@@ -49,7 +45,7 @@ def verify(
         # INT8 ranges are fitted to real frames, so far from those it need only stay finite.
         limit = np.inf if precision == "int8" and name in extremes else MAX_LOGIT_ERROR[precision]
         if not error < limit:
-            raise (ExtremeFrameError if name in extremes else VerificationError)(
+            raise VerificationError(
                 f"the {precision} model's logits differ from the checkpoint's by {error:.1%} "
                 f"on a frame ({name})"
             )

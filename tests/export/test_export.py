@@ -95,7 +95,7 @@ def test_fp16_overflow_is_caught_although_the_cpu_would_hide_it(phantom_models, 
         model_file.export_model(tmp_path / "loud.safetensors", tmp_path / "loud.onnx", "fp16")
 
 
-def test_weights_that_defeat_the_one_pass_variance_still_export(phantom_models, tmp_path):
+def test_a_small_variance_beside_a_huge_mean_survives_export(phantom_models, tmp_path):
     network, description = load_checkpoint(phantom_models["checkpoint"])
     with torch.no_grad():
         # A black frame now gives a huge mean, and a little variance from the padding.
@@ -104,7 +104,6 @@ def test_weights_that_defeat_the_one_pass_variance_still_export(phantom_models, 
     save_checkpoint(tmp_path / "flat.safetensors", network, description)
     agreement = model_file.export_model(tmp_path / "flat.safetensors", tmp_path / "flat.onnx")
     assert agreement.logit_error < 0.01
-    assert "ReduceL2" not in {node.op_type for node in onnx.load(tmp_path / "flat.onnx").graph.node}
 
 
 def test_bad_requests_get_one_line(refusal, phantom_models, tmp_path):

@@ -60,16 +60,13 @@ def test_snr_splits_the_residual_by_its_gate():
     assert trace.discarded.flatten().tolist() == pytest.approx([-0.5, 2, 1, 1], abs=1e-4)
 
 
-@pytest.mark.parametrize("form", ["square", "norm", "centred"])
-def test_folded_snr_equals_the_training_form(form):
+def test_folded_snr_equals_the_training_form():
     torch.manual_seed(0)
     block = SNR(32)
     for parameter in block.parameters():
         nn.init.normal_(parameter)
     features = torch.randn(3, 32, 9, 7) * 2 + 1
-    assert torch.allclose(
-        FoldedBlock(block, form)(features).output, block(features).output, atol=1e-4
-    )
+    assert torch.allclose(FoldedBlock(block)(features).output, block(features).output, atol=1e-4)
 
 
 def test_a_class_that_is_sure_nowhere_loses_its_specks():
@@ -80,7 +77,7 @@ def test_a_class_that_is_sure_nowhere_loses_its_specks():
 
 def test_fp16_statistics_do_not_overflow():
     features = torch.tensor([600.0, -600.0]).repeat(1, 4, 2, 1).half()
-    assert FoldedBlock(SNR(4), "square")(features).deviation.flatten().tolist() == [600] * 4
+    assert FoldedBlock(SNR(4))(features).deviation.flatten().tolist() == [600] * 4
 
 
 @pytest.mark.parametrize("backbone", ["lite", "resnet50", "mobilenet_v2", "shufflenet_v2"])
@@ -92,8 +89,7 @@ def test_folding_drops_training_parts_and_changes_no_logit(backbone):
     expected = network.outputs(pixels.permute(0, 3, 1, 2) / 255)
     found = folded(pixels)
     assert torch.allclose(found["logits"], expected["logits"], atol=1e-3)
-    # A one-pass variance gives a nearly flat channel's deviation only to about 1%.
-    assert torch.allclose(found["statistics"], expected["statistics"], atol=1e-2)
+    assert torch.allclose(found["statistics"], expected["statistics"], atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from robustsurg_deploy.backends.cpu.torch_eager import profile_torch
 from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, NamedArrays
 from robustsurg_deploy.backends.protocol import BackendInfo
 from robustsurg_deploy.models.checkpoint import load_checkpoint
-from robustsurg_deploy.models.folding import DifeForm, FoldedNetwork
+from robustsurg_deploy.models.folding import FoldedNetwork
 from robustsurg_deploy.support.arrays import Image, Size
 from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import NoGpuError, one_line
@@ -91,7 +91,7 @@ class CapturedProgram:
 
 
 class TorchCudaBackend(GpuBackend):
-    def __init__(self, path: Path, cores: Cores | None = None, form: DifeForm = "square") -> None:
+    def __init__(self, path: Path, cores: Cores | None = None) -> None:
         super().__init__()
         if not torch.cuda.is_available():
             raise NoGpuError(
@@ -99,9 +99,7 @@ class TorchCudaBackend(GpuBackend):
                 "or use --backend openvino"
             )
         network, self.description = load_checkpoint(path)
-        folded = FoldedNetwork(network, form, half=True).to(
-            "cuda", memory_format=torch.channels_last
-        )  # type: ignore[call-overload]
+        folded = FoldedNetwork(network, half=True).to("cuda", memory_format=torch.channels_last)  # type: ignore[call-overload]
         compiled = functools.partial(torch.compile, disable=not can_compile("cuda"))
         self._network = compiled(folded, dynamic=False)
         # Compiled apart from the network, so that a new frame size does not compile that again.
