@@ -103,16 +103,44 @@ def phantom_run(made_once, phantom_data, cli):
     return made_once("run", lambda out: cli("train", recipe, "--data", phantom_data, "--out", out))
 
 
-@pytest.fixture(scope="session")
-def phantom_models(made_once, phantom_run, phantom_data):
-    """That run's checkpoint and its model files, by precision."""
+def exported(made_once, name, checkpoint, calibration, precisions=("fp32", "fp16", "int8")):
+    """The checkpoint, and its model files by precision."""
     from robustsurg_deploy.export.model_file import export_model
-
-    checkpoint, precisions = phantom_run / "best.safetensors", ("fp32", "fp16", "int8")
 
     def export_all(folder):
         for precision in precisions:
-            export_model(checkpoint, folder / f"{precision}.onnx", precision, None, phantom_data)
+            export_model(checkpoint, folder / f"{precision}.onnx", precision, None, calibration)
 
-    folder = made_once("models", export_all)
-    return {each: folder / f"{each}.onnx" for each in precisions} | {"checkpoint": checkpoint}
+    folder = made_once(name, export_all)
+    model_files = {precision: folder / f"{precision}.onnx" for precision in precisions}
+    return model_files | {"checkpoint": checkpoint}
+
+
+def saved(made_once, name, build):
+    """The checkpoint of the network and description that `build` gives."""
+    from robustsurg_deploy.models.checkpoint import save_checkpoint
+
+    return made_once(f"{name}.safetensors", lambda path: save_checkpoint(path, *build()))
+
+
+@pytest.fixture(scope="session")
+def phantom_models(made_once, phantom_run, phantom_data):
+    return exported(made_once, "models", phantom_run / "best.safetensors", phantom_data)
+
+
+@pytest.fixture(scope="session")
+def models_with_heads(made_once, phantom_run, phantom_data):
+    """The phantom's network with all five of a segmenter's outputs."""
+    from tests.helpers.models import with_instrument_heads
+
+    trained = phantom_run / "best.safetensors"
+    checkpoint = saved(made_once, "with_heads", lambda: with_instrument_heads(trained))
+    return exported(made_once, "with_heads", checkpoint, phantom_data)
+
+
+@pytest.fixture(scope="session")
+def classifier_models(made_once):
+    from tests.helpers.models import untrained_classifier
+
+    checkpoint = saved(made_once, "classifier", untrained_classifier)
+    return exported(made_once, "classifier", checkpoint, None, ["fp32"])

@@ -47,7 +47,7 @@ def export(
     print(
         f"{out}: {precision}, {out.stat().st_size / 1e6:.1f} MB. Agreement with the checkpoint: "
         f"{agreement.percent:.2f}% on {agreement.frames} {'real' if calibrate else 'drawn'} "
-        f"frames; largest logit error {agreement.logit_error:.2%}"
+        f"frames; {agreement.weakest_parts()}"
     )
     if target == "tensorrt":
         print(finish_for_tensorrt(checkpoint, out, calibrate))

@@ -41,5 +41,7 @@ def best_scale(values: Array, levels: int) -> float:
     counts, edges = np.histogram(magnitudes, 4096, (0, magnitudes.max()))
     centres = (edges[:-1] + edges[1:]) / 2
     scales = edges[-1] / levels * np.linspace(0.2, 1, 41)[:, None]
-    errors = np.abs((centres / scales).round().clip(max=levels) * scales - centres) ** 3
-    return float(scales[(errors * counts).sum(axis=1).argmin(), 0])
+    steps = (centres / scales).round().clip(max=levels)
+    errors = np.abs(steps * scales - centres) ** 3
+    total_errors = (errors * counts).sum(axis=1)
+    return float(scales[total_errors.argmin(), 0])

@@ -24,17 +24,22 @@ def as_input(frame: Image, description: ModelDescription) -> Image:
     return model_input(frame, scope, description.input_size)
 
 
-def extreme_frames(size: Size) -> dict[str, Image]:
-    """Frames whose statistics underflow or overflow in careless FP16."""
+def extreme_frames(size: Size) -> list[Image]:
+    """Black, white and glaring frames, whose statistics underflow or overflow in careless FP16."""
     black = np.zeros((*size, 3), np.uint8)
     rows, columns = np.indices(size)
     glare = black + np.array([40, 10, 10], np.uint8)
-    glare[np.hypot(rows - size[0] / 3, columns - size[1] / 2) < min(size) / 4] = 255
-    return {"black": black, "white": black + 255, "glare": glare}
+    from_lamp = np.hypot(rows - size[0] / 3, columns - size[1] / 2)
+    glare[from_lamp < min(size) / 4] = 255
+    return [black, black + 255, glare]
 
 
 def drawn_frames(description: ModelDescription, count: int = 2) -> list[Image]:
-    return [as_input(Phantom(seed).draw(seed)[0], description) for seed in range(count)]
+    frames = []
+    for seed in range(count):
+        frame, _ = Phantom(seed).draw(time=seed)
+        frames.append(as_input(frame, description))
+    return frames
 
 
 def real_frames(
@@ -50,7 +55,8 @@ def real_frames(
     from robustsurg_deploy.video.reading.sources import open_source
 
     frames = spread_frames(open_source(source), count, least=count // 4)
-    return evenly_chosen([as_input(frame.pixels, description) for frame in frames], count)
+    inputs = [as_input(frame.pixels, description) for frame in frames]
+    return evenly_chosen(inputs, count)
 
 
 def _training_paths(

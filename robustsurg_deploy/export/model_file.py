@@ -9,10 +9,11 @@ import onnx
 from robustsurg_deploy.backends.model_file import describe_model
 from robustsurg_deploy.backends.registry import load_backend
 from robustsurg_deploy.description.model import ModelDescription, Precision
+from robustsurg_deploy.export.agreement import Agreement
 from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
 from robustsurg_deploy.export.graph import trace_to_onnx
 from robustsurg_deploy.export.quantisation import quantise
-from robustsurg_deploy.export.verification import Agreement, verify
+from robustsurg_deploy.export.verification import verify
 from robustsurg_deploy.models.checkpoint import Network, load_checkpoint
 from robustsurg_deploy.models.folding import FoldedNetwork
 from robustsurg_deploy.support.arrays import Image, Size
@@ -84,7 +85,7 @@ def export_model(
 
     model = build_model_file(network, description, calibration or real)
     drawn = drawn_frames(description)
-    extremes = extreme_frames(description.input_size) | {"phantom": drawn[0]}
+    extremes = [*extreme_frames(description.input_size), drawn[0]]
     with replacing(out) as scratch:
         scratch.write_bytes(model.SerializeToString())
         backend = load_backend(scratch, "openvino")

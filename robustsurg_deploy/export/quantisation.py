@@ -27,8 +27,9 @@ def quantise(model: onnx.ModelProto, frames: Sequence[Image]) -> onnx.ModelProto
         return name
 
     def scale_and_zero(name: str, scale: Array) -> list[str]:
-        zero = np.zeros(scale.shape, np.int8)
-        return [constant(f"{name}_scale", scale.astype(np.float32)), constant(f"{name}_zero", zero)]
+        scale_name = constant(f"{name}_scale", scale.astype(np.float32))
+        zero_name = constant(f"{name}_zero", np.zeros(scale.shape, np.int8))
+        return [scale_name, zero_name]
 
     nodes = []
     for node in convolutions:
@@ -41,7 +42,8 @@ def quantise(model: onnx.ModelProto, frames: Sequence[Image]) -> onnx.ModelProto
         # Skip connections read the rounded tensor too, so that engines keep one INT8 copy.
         node.input[:] = [f"{name}_dq" if name in scales else name for name in node.input]
         nodes.append(node)
-        if (name := node.output[0]) in scales:
+        name = node.output[0]
+        if name in scales:
             grid = scale_and_zero(name, np.array(scales[name]))
             nodes.append(helper.make_node("QuantizeLinear", [name, *grid], [f"{name}_q"]))
             nodes.append(helper.make_node("DequantizeLinear", [f"{name}_q", *grid], [f"{name}_dq"]))
@@ -56,11 +58,11 @@ def quantise(model: onnx.ModelProto, frames: Sequence[Image]) -> onnx.ModelProto
 
 def _spatial_convolutions(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
     """All but those on a pooled 1x1 map, which cost nothing."""
-    pooled = {
-        value.name
-        for value in graph.value_info
-        if [dim.dim_value for dim in value.type.tensor_type.shape.dim][2:] == [1, 1]
-    }
+    pooled = set()
+    for value in graph.value_info:
+        shape = [dim.dim_value for dim in value.type.tensor_type.shape.dim]
+        if shape[2:] == [1, 1]:
+            pooled.add(value.name)
     return [node for node in graph.node if node.op_type == "Conv" and node.input[0] not in pooled]
 
 
@@ -70,9 +72,11 @@ def quantise_weights(weights: Array) -> tuple[Array, Array]:
     Each kernel keeps its sum. Rounded to nearest, an edge filter would respond to flat colour,
     and move the channel means that the familiarity tests were fitted to.
     """
-    scale = np.abs(weights).max(axis=(1, 2, 3)).clip(min=1e-8) / WEIGHT_LEVELS
+    largest = np.abs(weights).max(axis=(1, 2, 3))
+    scale = largest.clip(min=1e-8) / WEIGHT_LEVELS
     kernels = weights.reshape(*weights.shape[:2], -1) / scale[:, None, None]
     lower, remainders = np.divmod(kernels.clip(-WEIGHT_LEVELS, WEIGHT_LEVELS), 1)
     ranks = (-remainders).argsort(axis=2).argsort(axis=2)  # the largest remainders round up
-    rounded = lower + (ranks < remainders.sum(axis=2, keepdims=True).round())
+    shortfall = remainders.sum(axis=2, keepdims=True).round()
+    rounded = lower + (ranks < shortfall)
     return rounded.reshape(weights.shape).astype(np.int8), scale

@@ -8,9 +8,10 @@ from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.nvidia.frame_graph import graph_for
 from robustsurg_deploy.backends.nvidia.tensorrt_plans import build_rtx_plan
 from robustsurg_deploy.backends.registry import load_backend
+from robustsurg_deploy.export.agreement import Agreement
 from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
 from robustsurg_deploy.export.model_file import VERIFY_EVERY
-from robustsurg_deploy.export.verification import Agreement, verify
+from robustsurg_deploy.export.verification import verify
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.support.errors import BackendError, MissingExtraError, NoGpuError
 from robustsurg_deploy.support.files import replacing
@@ -31,9 +32,8 @@ def finish_for_rtx(
     checkpoint: Path, model_file: Path, engine_file: Path, calibrate: Path | None
 ) -> str:
     model = ModelFile.read(model_file)
-    plan = build_rtx_plan(
-        graph_for(model, {"image": np.zeros((1, *model.description.input_size, 3))})
-    )
+    example = {"image": np.zeros((1, *model.description.input_size, 3))}
+    plan = build_rtx_plan(graph_for(model, example))
     with replacing(engine_file) as scratch:
         scratch.write_bytes(plan.content)
     built = f"{engine_file}: a TensorRT-RTX engine of {len(plan.content) / 1e6:.1f} MB."
@@ -50,6 +50,9 @@ def finish_for_rtx(
 def _run_engine(name: str, checkpoint: Path, model_file: Path, calibrate: Path | None) -> Agreement:
     backend = load_backend(model_file, name)
     description = backend.description
-    frames = real_frames(calibrate, description, checkpoint)[::VERIFY_EVERY] if calibrate else []
-    network, extremes = load_checkpoint(checkpoint)[0], extreme_frames(description.input_size)
-    return verify(backend, network, frames or drawn_frames(description), extremes)
+    if calibrate:
+        frames = real_frames(calibrate, description, checkpoint)[::VERIFY_EVERY]
+    else:
+        frames = drawn_frames(description)
+    network, _ = load_checkpoint(checkpoint)
+    return verify(backend, network, frames, extreme_frames(description.input_size))

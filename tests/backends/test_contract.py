@@ -9,52 +9,102 @@ import torch
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.backends.nvidia import torch_cuda
 from robustsurg_deploy.backends.nvidia.frame_graph import frame_inputs
-from robustsurg_deploy.backends.registry import BACKENDS
-from robustsurg_deploy.export.frames import extreme_frames
+from robustsurg_deploy.backends.registry import BACKENDS, load_backend
+from robustsurg_deploy.export.frames import as_input, extreme_frames
+from robustsurg_deploy.export.verification import verify
+from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.scope.inputs import fit_to_input
-from robustsurg_deploy.video.phantom import Phantom
+from robustsurg_deploy.video.phantom import CLASSES, Phantom
 
-FRAMES = [Phantom(7, (120, 214)).draw(0)[0], Phantom(8, (120, 214)).draw(1)[0]]
-FRAMES += [Phantom(7, (151, 170)).draw(2)[0], FRAMES[0][::-1, 20:]]
+FRAMES = [
+    Phantom(7, (120, 214)).draw(0)[0],
+    Phantom(8, (120, 214)).draw(1)[0],
+    Phantom(7, (151, 170)).draw(2)[0],
+    Phantom(7, (120, 214)).draw(0)[0][::-1, 20:],  # not contiguous
+]
 CASES = [
     (name, form)
     for name, entry in BACKENDS.items()
     for form in (["checkpoint"] if entry.takes_checkpoint else ["fp32", "fp16", "int8"])
 ]
+SEGMENTER_OUTPUTS = {"logits", "statistics", "kinds", "heads", "offsets"}
+# Percent, for each class of a full-size mask. Near ties count here, so FP32 is not quite 100.
+MIN_MASK_IOU = {"fp32": 99.9, "fp16": 99, "int8": 90}
+MIN_MASK_IOU_RESIZED_ON_GPU = 90  # it samples where the CPU averages, so its input differs
 
 
-@pytest.fixture(scope="module")
-def expected(phantom_models):
-    return list(map(Segmenter(phantom_models["checkpoint"], "torch"), FRAMES))
-
-
-@pytest.mark.parametrize(("name", "form"), CASES)
-def test_contract(name, form, phantom_models, expected, request):
+@pytest.fixture
+def backend_name(name, request):
+    """The name, once a stand-in is in place for any GPU that it needs."""
     if BACKENDS[name].on_gpu and not os.environ.get("ROBUSTSURG_GPU"):
         if name == "torch-cuda":
             pytest.skip("needs a GPU; set ROBUSTSURG_GPU=1")
         request.getfixturevalue("gpu")
-    segmenter = Segmenter(phantom_models[form], name)
-    assert segmenter.backend.name == name
-    results = [segmenter(frame) for frame in FRAMES]  # kept, so a reused buffer would show
-    for result, reference in zip(results, expected, strict=True):
-        assert (result.mask.shape, result.mask.dtype) == (reference.frame.shape[:2], np.uint8)
-        assert (result.mask == reference.mask).mean() > 0.96
-        error = np.linalg.norm(result.logits - reference.logits) / np.linalg.norm(reference.logits)
-        assert error < (0.1 if form == "int8" else 0.02)
-    assert np.array_equal(segmenter(FRAMES[0]).mask, results[0].mask)
-    for frame in extreme_frames(segmenter.description.input_size).values():
-        assert all(
-            np.isfinite(o).all() for o in segmenter.engine.infer(frame[None]).by_name().values()
-        )
-    if name != "cuda":  # its profile is onnxruntime's own, on a real provider
-        assert sum(segmenter.engine.profile(frame[None]).values()) > 0
+    return name
+
+
+@pytest.fixture(scope="module")
+def expected(models_with_heads):
+    reference = Segmenter(models_with_heads["checkpoint"], "torch")
+    return [reference(frame) for frame in FRAMES]
+
+
+def verified(backend, checkpoint):
+    """Export's own comparison, which keeps every frame's outputs, so a reused buffer shows."""
+    network, description = load_checkpoint(checkpoint)
+    inputs = [as_input(frame, description) for frame in FRAMES]
+    return verify(backend, network, inputs, extreme_frames(description.input_size))
+
+
+def assert_each_class_overlaps(masks, expected_masks, least_iou):
+    found = np.concatenate([mask.ravel() for mask in masks])
+    wanted = np.concatenate([mask.ravel() for mask in expected_masks])
+    for class_id in np.union1d(found, wanted):
+        in_both = (found == class_id) & (wanted == class_id)
+        in_either = (found == class_id) | (wanted == class_id)
+        assert 100 * in_both.sum() / in_either.sum() >= least_iou, CLASSES[class_id]
+
+
+@pytest.mark.parametrize(("name", "form"), CASES)
+def test_a_segmenters_outputs_and_masks(backend_name, form, models_with_heads, expected):
+    segmenter = Segmenter(models_with_heads[form], backend_name)
+    assert segmenter.backend.name == backend_name
+    agreement = verified(segmenter.engine, models_with_heads["checkpoint"])
+    assert set(agreement.output_errors) == SEGMENTER_OUTPUTS
+    assert set(agreement.classes) == set(CLASSES)
+
+    masks = [segmenter(frame).mask for frame in FRAMES]
+    assert [mask.shape for mask in masks] == [frame.shape[:2] for frame in FRAMES]
+    assert all(mask.dtype == np.uint8 for mask in masks)
+    least_iou = MIN_MASK_IOU[segmenter.description.precision]
+    if BACKENDS[backend_name].on_gpu:
+        least_iou = MIN_MASK_IOU_RESIZED_ON_GPU
+    assert_each_class_overlaps(masks, [result.mask for result in expected], least_iou)
+    assert np.array_equal(segmenter(FRAMES[0]).mask, masks[0])
+
+
+@pytest.mark.parametrize("name", BACKENDS)
+def test_a_classifiers_outputs(backend_name, classifier_models):
+    form = "checkpoint" if BACKENDS[backend_name].takes_checkpoint else "fp32"
+    backend = load_backend(classifier_models[form], backend_name)
+    agreement = verified(backend, classifier_models["checkpoint"])
+    assert set(agreement.output_errors) == {"logits", "maps"}
+
+
+# The profile of `cuda` is onnxruntime's own, on a real provider.
+@pytest.mark.parametrize("name", [name for name in BACKENDS if name != "cuda"])
+def test_a_profile_gives_time_by_operator(backend_name, models_with_heads):
+    form = "checkpoint" if BACKENDS[backend_name].takes_checkpoint else "fp32"
+    backend = load_backend(models_with_heads[form], backend_name)
+    image = as_input(FRAMES[0], backend.description)
+    assert sum(backend.profile(image[None]).values()) > 0
 
 
 def test_the_torch_gpu_resizing_equals_the_cpus(expected):
     result = expected[0]
     frame, *box = map(torch.tensor, frame_inputs(result.frame, result.box).values())
     picture = torch_cuda.cut_picture(frame, *box, (64, 96))[0].numpy()
-    assert np.abs(picture - fit_to_input(result.box.crop(result.frame), (64, 96))).mean() < 0.5
+    on_cpu = fit_to_input(result.box.crop(result.frame), (64, 96))
+    assert np.abs(picture - on_cpu).mean() < 0.5
     mask = torch_cuda.place_mask(torch.tensor(result.logits)[None], *box, result.mask.shape)
-    assert (mask[0].numpy() == result.mask).mean() > 0.98
+    assert_each_class_overlaps([mask[0].numpy()], [result.mask], MIN_MASK_IOU_RESIZED_ON_GPU)

@@ -103,7 +103,7 @@ def test_a_small_variance_beside_a_huge_mean_survives_export(phantom_models, tmp
         kernels[..., kernels.shape[2] // 2, kernels.shape[3] // 2] += 50
     save_checkpoint(tmp_path / "flat.safetensors", network, description)
     agreement = model_file.export_model(tmp_path / "flat.safetensors", tmp_path / "flat.onnx")
-    assert agreement.logit_error < 0.01
+    assert agreement.output_errors["statistics"] < 0.001
 
 
 def test_bad_requests_get_one_line(refusal, phantom_models, tmp_path):
