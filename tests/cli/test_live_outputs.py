@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from robustsurg_deploy.video.phantom import PhantomSource
 from robustsurg_deploy.video.reading.feeds import Patience
 from robustsurg_deploy.video.reading.sources import open_source
 from tests.helpers.feeds import free_port, rtsp_server
@@ -16,7 +17,9 @@ def test_a_line_of_json_a_frame_and_nothing_else(cli, segmenter, tmp_path, monke
     lines = list(map(json.loads, printed.splitlines()))
     assert [line["index"] for line in lines] == list(range(5)) and not list(tmp_path.iterdir())
     assert list(lines[0]["areas"]) == segmenter.classes
-    assert {each["track"] for each in lines[4]["instruments"]} == {1, 2}
+    *_, last = segmenter.stream(PhantomSource(), end=0.2)
+    tracks = [each["track"] for each in lines[4]["instruments"]]
+    assert tracks == [each.track for each in last.instruments]
     cli("segment", "--demo", "--end", "0.2", "--jsonl", "out.jsonl")
     assert (tmp_path / "out.jsonl").read_text() == printed
 

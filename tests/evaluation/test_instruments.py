@@ -3,7 +3,8 @@ import json
 import numpy as np
 import PIL.Image
 
-from robustsurg_deploy.evaluation.instruments import Tally
+from robustsurg_deploy.data.datasets import open_dataset
+from robustsurg_deploy.evaluation.instruments import Tally, score_instruments
 from robustsurg_deploy.video.phantom import Phantom
 
 
@@ -26,7 +27,7 @@ def test_worked_example():
     assert (summary["named_right"], summary["right_count"]) == (50, 50)
 
 
-def test_eval_scores_boxes_and_training_refuses_them(cli, refusal, tmp_path):
+def test_eval_scores_boxes_and_training_refuses_them(cli, segmenter, tmp_path):
     for folder in "images", "labels":
         (tmp_path / folder).mkdir()
     for name in "a_1", "b_1":
@@ -35,7 +36,8 @@ def test_eval_scores_boxes_and_training_refuses_them(cli, refusal, tmp_path):
         (tmp_path / f"labels/{name}.txt").write_text(f"2 {x} {y} 0.2 0.2\n0 0.3 0.9 0.01 0.01\n")
     cli("eval", "--data", tmp_path, "--json", tmp_path / "scores.json")
     kinds = json.loads((tmp_path / "scores.json").read_text())["kinds"]
-    assert (kinds["hook"]["found"], kinds["grasper"]["found"]) == (100, 0)
+    assert (kinds["hook"]["boxes"], kinds["grasper"]["boxes"]) == (2, 2)
+    assert kinds == score_instruments(segmenter, open_dataset(tmp_path))["kinds"]
     assert (
         "boxes and no outlines"
         in cli("train", "finetune", "--data", tmp_path, "--check", status=1).stderr

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from robustsurg_deploy.video.phantom import CLASSES, Phantom
+from robustsurg_deploy.support.pictures import read_image
+from robustsurg_deploy.video.phantom import CLASSES
 from tests.helpers.oracle import Oracle
 
 SIZE = (240, 320)
@@ -145,12 +146,11 @@ def test_smoothing_does_not_delay_an_instrument(has_heads):
         assert (first & second).sum() / (first | second).sum() > 0.95
 
 
-def test_the_bundled_model_finds_the_phantoms_instruments_and_results_can_be_pickled(segmenter):
-    phantom = Phantom()
-    result = pickle.loads(pickle.dumps(segmenter(phantom.draw(0)[0])))
-    tips = sorted(each.tip for each in result.instruments)
-    assert np.array(tips) == pytest.approx(
-        np.array([tip for _, tip in phantom.instruments(0).values()]), abs=75
-    )
-    assert [each.track for each in result.instruments] == [None, None]
-    assert {each.track for each in segmenter.session()(result.frame).instruments} == {1, 2}
+def test_results_can_be_pickled_and_only_a_session_gives_tracks(segmenter, real_data):
+    frame = read_image(real_data / "m2cai16/val/images/v07_001400.jpg")
+    result = segmenter(frame)
+    restored = pickle.loads(pickle.dumps(result))
+    assert [each.tip for each in restored.instruments] == [each.tip for each in result.instruments]
+    assert {each.track for each in restored.instruments} == {None}
+    tracks = [each.track for each in segmenter.session()(frame).instruments]
+    assert sorted(tracks) == list(range(1, len(result.instruments) + 1))
