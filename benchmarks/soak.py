@@ -16,9 +16,10 @@ from robustsurg_deploy import Result, Segmenter
 from robustsurg_deploy.export.model_file import export_model
 from robustsurg_deploy.jobs.job import Outputs, run_job
 from robustsurg_deploy.support.stopping import Stop
-from robustsurg_deploy.video.frame import Frame, Slot, Span, frame_at
+from robustsurg_deploy.video.frame import Frame, Slot, frame_at
 from robustsurg_deploy.video.phantom import Phantom
 from robustsurg_deploy.video.reading.live import LiveSource
+from robustsurg_deploy.video.span import Span
 
 FRAMES = 100_000
 PERIOD = 1001 / 30000  # on the feed's clock, which runs ahead of the wall's to keep this short

@@ -18,7 +18,7 @@ from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.errors import without_folders
 from robustsurg_deploy.support.stopping import Stop
-from robustsurg_deploy.video.frame import Source
+from robustsurg_deploy.video.source import Source
 
 State = Literal["playing", "finished", "partial", "failed"]
 MAX_CATCH_UP_S = 0.2

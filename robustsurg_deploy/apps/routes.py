@@ -28,9 +28,9 @@ from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.pictures import read_image
-from robustsurg_deploy.video.frame import Span
 from robustsurg_deploy.video.phantom import LABEL, PhantomSource
 from robustsurg_deploy.video.reading.sources import open_recording
+from robustsurg_deploy.video.span import Span
 
 MAX_IMAGE_MB = 50
 POLL_S = 0.5

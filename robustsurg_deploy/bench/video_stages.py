@@ -12,7 +12,8 @@ from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.stopwatch import Stopwatch
-from robustsurg_deploy.video.frame import DEFAULT_RATE, RgbFrame, Source
+from robustsurg_deploy.video.frame import DEFAULT_RATE, RgbFrame
+from robustsurg_deploy.video.source import Source
 from robustsurg_deploy.video.writing.writer import VideoWriter
 
 MAX_HELD_BYTES = 300_000_000

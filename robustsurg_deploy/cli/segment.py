@@ -66,10 +66,10 @@ def segment(
     from robustsurg_deploy.drawing.overlay import OverlayStyle
     from robustsurg_deploy.jobs.archive import Batch, ModelChoice
     from robustsurg_deploy.jobs.job import Outputs, Settings
-    from robustsurg_deploy.video.frame import Span
     from robustsurg_deploy.video.phantom import LABEL, PhantomSource
     from robustsurg_deploy.video.reading.feeds import Patience
     from robustsurg_deploy.video.reading.live import at_own_pace
+    from robustsurg_deploy.video.span import Span
     from robustsurg_deploy.video.writing.sender import is_url
 
     if demo == bool(inputs):

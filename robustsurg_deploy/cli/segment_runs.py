@@ -25,10 +25,10 @@ from robustsurg_deploy.support.errors import (
 )
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES, count_pages
 from robustsurg_deploy.support.stopping import Stop
-from robustsurg_deploy.video.frame import Source
 from robustsurg_deploy.video.phantom import LABEL
 from robustsurg_deploy.video.reading.feeds import Patience
 from robustsurg_deploy.video.reading.sources import open_source
+from robustsurg_deploy.video.source import Source
 from robustsurg_deploy.video.writing.writer import CONTAINERS
 from robustsurg_deploy.weights import BUNDLED
 

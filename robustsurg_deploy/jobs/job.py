@@ -31,8 +31,9 @@ from robustsurg_deploy.support.errors import (
 )
 from robustsurg_deploy.support.signals import stopping_on_signals
 from robustsurg_deploy.support.stopping import Stop
-from robustsurg_deploy.video.frame import Source, Span
 from robustsurg_deploy.video.hardware import Codecs
+from robustsurg_deploy.video.source import Source
+from robustsurg_deploy.video.span import Span
 from robustsurg_deploy.video.writing.encoding import CodecChoice
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.files import find_files, natural_key
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
-from robustsurg_deploy.video.frame import Span
 from robustsurg_deploy.video.reading.dicom import is_dicom
 from robustsurg_deploy.video.reading.file_source import VIDEO_SUFFIXES
 from robustsurg_deploy.video.reading.sources import open_file
+from robustsurg_deploy.video.span import Span
 
 TAG = r"-[0-9a-f]{8}"
 # What an archive's run writes, which may be inside the archive.

@@ -18,8 +18,8 @@ from robustsurg_deploy.scope.inputs import model_input
 from robustsurg_deploy.support.arrays import Array, Image
 from robustsurg_deploy.support.files import find_files
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
-from robustsurg_deploy.video.frame import CutOffError, Source
 from robustsurg_deploy.video.reading.sampling import spread_frames
+from robustsurg_deploy.video.source import CutOffError, Source
 
 JUDGED_SIZE = (224, 320)
 MIN_BRIGHTNESS, MIN_CONTRAST = 20, 8  # grey levels

@@ -15,8 +15,8 @@ from robustsurg_deploy.labelling.formats import WRITERS
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.console import progress_bar
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.video.frame import Source
 from robustsurg_deploy.video.reading.sources import open_source
+from robustsurg_deploy.video.source import Source
 
 LOOKED_AT_FOR_EACH = 8
 LEAST_LOOKED_AT = 240

@@ -13,7 +13,7 @@ from robustsurg_deploy.outputs.destinations import Destination
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.files import replacing, sha256_of, write_json
-from robustsurg_deploy.video.frame import Source
+from robustsurg_deploy.video.source import Source
 
 REPORT_VERSION = 1
 REPORT_FILES = r"(frames|instruments|events)\.csv|tracks\.txt|summary\.json|report\.html"

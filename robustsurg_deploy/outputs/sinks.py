@@ -27,8 +27,8 @@ from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.support.errors import InputError, SettingError
 from robustsurg_deploy.support.files import replacing, write_json
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
-from robustsurg_deploy.video.frame import Source
 from robustsurg_deploy.video.reading.file_source import FileSource
+from robustsurg_deploy.video.source import Source
 from robustsurg_deploy.video.writing.audio import AudioExcerpt
 from robustsurg_deploy.video.writing.encoding import CodecChoice
 from robustsurg_deploy.video.writing.sender import VideoSender

@@ -18,9 +18,11 @@ from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.frame_limits import as_rgb
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.support.stopwatch import Stopwatch
-from robustsurg_deploy.video.frame import RgbFrame, Source, Span
+from robustsurg_deploy.video.frame import RgbFrame
 from robustsurg_deploy.video.reading.arrays import ArraySource, SpannedSource
 from robustsurg_deploy.video.reading.live import LiveSource, at_own_pace
+from robustsurg_deploy.video.source import Source
+from robustsurg_deploy.video.span import Span
 from robustsurg_deploy.weights import DEFAULT_MODEL
 
 

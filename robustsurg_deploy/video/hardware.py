@@ -10,8 +10,8 @@ from av.codec.hwaccel import HWAccel
 from robustsurg_deploy.support.arrays import Size
 from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.video.frame import Source
 from robustsurg_deploy.video.reading.file_source import FileSource, open_container
+from robustsurg_deploy.video.source import Source
 from robustsurg_deploy.video.writing.encoding import Codec
 
 NVENC = Codec(

@@ -14,15 +14,9 @@ import yaml
 
 from robustsurg_deploy.description.vocabulary import GRASPER, HOOK
 from robustsurg_deploy.support.arrays import Array, Image, Mask, Size
-from robustsurg_deploy.video.frame import (
-    DEFAULT_RATE,
-    Frame,
-    Omissions,
-    Span,
-    count_in_span,
-    evenly_timed,
-    frame_at,
-)
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, evenly_timed, frame_at
+from robustsurg_deploy.video.source import Omissions
+from robustsurg_deploy.video.span import Span, count_in_span
 
 LABEL = "Synthetic phantom"
 CLASSES = ("background", "abdominal_wall", "liver", "fat", "gallbladder", GRASPER, HOOK)

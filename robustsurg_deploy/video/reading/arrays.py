@@ -8,15 +8,9 @@ from typing import Any
 
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.frame_limits import as_rgb
-from robustsurg_deploy.video.frame import (
-    DEFAULT_RATE,
-    Frame,
-    Omissions,
-    Source,
-    Span,
-    evenly_timed,
-    frame_at,
-)
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, evenly_timed, frame_at
+from robustsurg_deploy.video.source import Omissions, Source
+from robustsurg_deploy.video.span import Span
 
 
 class ArraySource:

@@ -19,10 +19,12 @@ from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.frame_limits import check_frame_size
 from robustsurg_deploy.support.pictures import to_bytes
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Slot, Source, Span
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Slot
 from robustsurg_deploy.video.pyav import open_input
 from robustsurg_deploy.video.reading.file_source import SELF_CONTAINED, FileSource
 from robustsurg_deploy.video.reading.image_source import PictureSource
+from robustsurg_deploy.video.source import Source
+from robustsurg_deploy.video.span import Span
 
 TAGS = (
     *("Rows", "Columns", "NumberOfFrames", "BitsStored", "PhotometricInterpretation"),

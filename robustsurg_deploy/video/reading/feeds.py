@@ -12,9 +12,10 @@ import av
 from robustsurg_deploy.support.errors import InputError, SettingError
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.addresses import Address, cause_of
-from robustsurg_deploy.video.frame import DEFAULT_RATE, CutOffError, Frame, Slot, frame_at
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Slot, frame_at
 from robustsurg_deploy.video.pyav import Packet
 from robustsurg_deploy.video.reading import decoding
+from robustsurg_deploy.video.source import CutOffError
 
 RETRY_PAUSE_S = 0.5
 CAMERA_POLL_S = 0.002

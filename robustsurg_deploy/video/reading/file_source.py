@@ -10,21 +10,14 @@ from typing import Any
 import av
 
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.video.frame import (
-    DEFAULT_RATE,
-    CutOffError,
-    Frame,
-    Omissions,
-    Slot,
-    Span,
-    count_in_span,
-    frame_at,
-)
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Slot, frame_at
 from robustsurg_deploy.video.pyav import open_input
 from robustsurg_deploy.video.reading import decoding
 from robustsurg_deploy.video.reading.clock import TICK, Clock, Group
 from robustsurg_deploy.video.reading.packets import RAW, PacketReader
 from robustsurg_deploy.video.reading.slotting import SlottedDecoder
+from robustsurg_deploy.video.source import CutOffError, Omissions
+from robustsurg_deploy.video.span import Span, count_in_span
 
 # Self-contained formats only: a playlist could make FFmpeg open other files or hosts.
 FORMATS = (

@@ -7,15 +7,9 @@ from pathlib import Path
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.pictures import count_pages, read_image
-from robustsurg_deploy.video.frame import (
-    DEFAULT_RATE,
-    Frame,
-    Omissions,
-    Slot,
-    Span,
-    evenly_timed,
-    frame_at,
-)
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Slot, evenly_timed, frame_at
+from robustsurg_deploy.video.source import Omissions
+from robustsurg_deploy.video.span import Span
 
 FOLDER_NAME = "folder of frames"  # its real name may be a patient's
 Timed = tuple[Slot, Callable[[], Image]]

@@ -10,7 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from robustsurg_deploy.support.stopping import Stop, StoppedError
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Omissions, Source, Span, SpanFilter
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame
+from robustsurg_deploy.video.source import Omissions, Source
+from robustsurg_deploy.video.span import Span, SpanFilter
 
 Feed = Callable[[Stop], Generator[Frame, None, None]]  # runs until it is stopped
 

@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Iterator
 
 from robustsurg_deploy.support.arrays import evenly_chosen
-from robustsurg_deploy.video.frame import Frame, Source, frame_at
+from robustsurg_deploy.video.frame import Frame, frame_at
 from robustsurg_deploy.video.reading.file_source import FileSource
 from robustsurg_deploy.video.reading.image_source import PictureSource
+from robustsurg_deploy.video.source import Source
 
 SHORT = 750  # frames, which are quick to decode
 

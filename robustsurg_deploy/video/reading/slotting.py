@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import av
 
-from robustsurg_deploy.video.frame import Omissions, Slot
+from robustsurg_deploy.video.frame import Slot
 from robustsurg_deploy.video.pyav import Packet
 from robustsurg_deploy.video.reading.clock import Group
+from robustsurg_deploy.video.source import Omissions
 
 
 class SlottedDecoder:

@@ -11,12 +11,13 @@ from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.files import find_files
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.video.addresses import Address, cause_of, parse_address
-from robustsurg_deploy.video.frame import Source, Span
 from robustsurg_deploy.video.reading.dicom import is_dicom, open_dicom
 from robustsurg_deploy.video.reading.feeds import Patience, reconnecting_feed
 from robustsurg_deploy.video.reading.file_source import FORMATS, FileSource, open_container
 from robustsurg_deploy.video.reading.image_source import ImageSource
 from robustsurg_deploy.video.reading.live import LiveSource, at_own_pace
+from robustsurg_deploy.video.source import Source
+from robustsurg_deploy.video.span import Span
 
 
 def open_source(

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from robustsurg_deploy.video.frame import Span
 from robustsurg_deploy.video.reading.sources import open_source
+from robustsurg_deploy.video.span import Span
 from tests.helpers.clips import number_of, numbered, remux, write_clip
 
 COUNT = 56

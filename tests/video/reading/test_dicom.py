@@ -6,8 +6,9 @@ import pytest
 from pydicom import uid
 
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.video.frame import CutOffError, Span
 from robustsurg_deploy.video.reading.sources import open_source
+from robustsurg_deploy.video.source import CutOffError
+from robustsurg_deploy.video.span import Span
 from tests.helpers.clips import (
     COLOURS,
     number_of,

@@ -9,8 +9,9 @@ import PIL.Image
 import pytest
 
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.video.frame import CutOffError, Span
 from robustsurg_deploy.video.reading.sources import open_source
+from robustsurg_deploy.video.source import CutOffError
+from robustsurg_deploy.video.span import Span
 from tests.helpers import clips
 from tests.helpers.clips import (
     COLOURS,

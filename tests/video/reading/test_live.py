@@ -14,10 +14,12 @@ import pytest
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.addresses import parse_address, without_secrets
-from robustsurg_deploy.video.frame import CutOffError, RgbFrame, Span
+from robustsurg_deploy.video.frame import RgbFrame
 from robustsurg_deploy.video.reading.feeds import Patience
 from robustsurg_deploy.video.reading.live import LiveSource
 from robustsurg_deploy.video.reading.sources import open_source
+from robustsurg_deploy.video.source import CutOffError
+from robustsurg_deploy.video.span import Span
 from tests.helpers.clips import number_of, numbered, read_clip, write_clip
 from tests.helpers.feeds import Camera, free_port, rtsp_server
 from tests.helpers.paths import COMMAND
