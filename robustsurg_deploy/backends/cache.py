@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from robustsurg_deploy.support.files import replacing
+from robustsurg_deploy.support.files import cache_folder, replacing
 
 DIGEST_BYTES = 32
 ENTRY_NAME = r"[0-9a-f]{32}\.(engine|timings|compiled|metadata)"
@@ -22,8 +22,7 @@ class EngineCache:
     """Entries are keyed on the engine's version and the device; a damaged one reads as missing."""
 
     def __init__(self, version: str, device: str) -> None:
-        default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "robustsurg"
-        self.folder = Path(os.environ.get("ROBUSTSURG_CACHE") or default)
+        self.folder = cache_folder()
         self._machine = f"{version} {device}".encode()
         self.timings = self._path(b"", "timings")
 

@@ -10,7 +10,14 @@ MAX_INPUT_SIDE = 4096
 Place = Literal["stem", "layer1", "layer2", "layer3", "layer4"]
 Method = Literal["baseline", "ibn", "robustnet", "snr", "robustsurg"]
 Backbone = Literal[
-    "resnet50", "mobilenet_v2", "shufflenet_v2", "lite", "dinov2_small", "dinov2_base"
+    "resnet50",
+    "mobilenet_v2",
+    "shufflenet_v2",
+    "lite",
+    "dinov2_small",
+    "dinov2_base",
+    "frozen_dinov2_small",
+    "frozen_dinov2_base",
 ]
 StyleMixing = Literal["mixstyle", "dsu", "csu"]
 Side = Annotated[int, Field(ge=32, le=MAX_INPUT_SIDE)]
@@ -36,7 +43,7 @@ class SegmentationArchitecture(Strict):
 
     @model_validator(mode="after")
     def _transformers_are_plain(self) -> Self:
-        if self.backbone.startswith("dinov2") and self.method != "baseline":
+        if "dinov2" in self.backbone and self.method != "baseline":
             raise ValueError(f"{self.backbone} has no DIFE places; set method: baseline")
         return self
 
@@ -45,6 +52,11 @@ class SegmentationArchitecture(Strict):
         if self.veto and not self.presence_gate:
             raise ValueError("veto needs presence_gate")
         return self
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether the backbone keeps its published weights, which a checkpoint then leaves out."""
+        return self.backbone.startswith("frozen_")
 
     @property
     def whitened(self) -> tuple[Place, ...]:

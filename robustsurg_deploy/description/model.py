@@ -16,7 +16,7 @@ from robustsurg_deploy.description.vocabulary import Role
 from robustsurg_deploy.support.errors import InputError, explain_invalid
 from robustsurg_deploy.support.settings import Strict
 
-FORMAT_VERSION = 2  # version 1 lacks only fields that have defaults
+FORMAT_VERSION = 3  # earlier versions lack only choices, and fields that have defaults
 METADATA_KEY = "robustsurg"
 NOT_STATED = "not stated"
 
@@ -63,6 +63,11 @@ class ModelDescription(Strict):
     @property
     def roles(self) -> tuple[Role, ...]:
         return tuple(info.role for info in self.classes)
+
+    @property
+    def has_frozen_backbone(self) -> bool:
+        architecture = self.architecture
+        return isinstance(architecture, SegmentationArchitecture) and architecture.is_frozen
 
     def class_ids(self, role: Role) -> list[int]:
         return [index for index, info in enumerate(self.classes) if info.role == role]

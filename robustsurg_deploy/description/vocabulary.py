@@ -5,10 +5,11 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-Role = Literal["background", "anatomy", "instrument"]
+Role = Literal["background", "anatomy", "instrument", "equipment"]
 Rgb = tuple[int, int, int]
 
 GRASPER, HOOK, SPECIMEN_BAG, UNKNOWN_KIND = "grasper", "hook", "specimen_bag", "unknown"
+TROCAR = "trocar"
 # In the order of m2cai16's ids.
 KINDS = (GRASPER, "bipolar", HOOK, "scissors", "clipper", "irrigator", SPECIMEN_BAG)
 _BACKGROUND = frozenset({"background", "other", "tissue"})
@@ -31,6 +32,7 @@ _COLOURS: dict[str, Rgb] = {
     "gallbladder": (60, 255, 60),
     "hepatic_vein": (140, 175, 255),
     "liver_ligament": (170, 255, 210),
+    TROCAR: (110, 125, 140),
 }
 _KIND_COLOURS: dict[str, Rgb] = {
     GRASPER: _COLOURS[GRASPER],
@@ -58,9 +60,10 @@ def role_by_name(name: str) -> Role:
     """The role of a class whose file states none."""
     if plain(name) in _BACKGROUND:
         return "background"
-    return (
-        "instrument" if {plain(name), plain(name).removesuffix("s")} & _INSTRUMENTS else "anatomy"
-    )
+    spellings = {plain(name), plain(name).removesuffix("s")}
+    if TROCAR in spellings:
+        return "equipment"
+    return "instrument" if spellings & _INSTRUMENTS else "anatomy"
 
 
 def kind_by_name(name: str) -> str:

@@ -47,13 +47,14 @@ def shown_class_ids(description: ModelDescription, wanted: Sequence[str] | None)
     classes = description.classes
     anatomy = description.class_ids("anatomy")
     instruments = description.class_ids("instrument")
+    equipment = description.class_ids("equipment")
     groups = {
         "instruments": [index for index in instruments if classes[index].validated],
         "anatomy": [index for index in anatomy if classes[index].validated],
-        "all": anatomy + instruments,
+        "all": anatomy + instruments + equipment,
     }
     if wanted is None:
-        return sorted(groups["instruments"] + groups["anatomy"])
+        return sorted(index for index in groups["all"] if classes[index].validated)
     choices = groups | {plain(info.name): [index] for index, info in enumerate(classes)}
     for name in wanted:
         if plain(name) not in choices:

@@ -8,6 +8,7 @@ import torch
 
 from robustsurg_deploy.models.dinov2 import Dinov2Encoder
 from robustsurg_deploy.models.folding import FoldedNetwork
+from robustsurg_deploy.models.frozen_dinov2 import FrozenDinov2Encoder
 from robustsurg_deploy.support.arrays import Size
 
 OPSET = 18
@@ -16,7 +17,7 @@ IR_VERSION = 10  # the newest that TensorRT 10.12 and older onnxruntime releases
 
 def trace_to_onnx(folded: FoldedNetwork, size: Size, any_batch: bool = False) -> onnx.ModelProto:
     """The graph takes `image`, Bxhxwx3 uint8 RGB; B is 1 unless `any_batch`."""
-    if isinstance(folded.network.encoder, Dinov2Encoder):
+    if isinstance(folded.network.encoder, Dinov2Encoder | FrozenDinov2Encoder):
         folded.network.encoder.fix_size(size)
     example = torch.zeros(2 if any_batch else 1, *size, 3, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)

@@ -13,6 +13,7 @@ from robustsurg_deploy.export.agreement import Agreement
 from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
 from robustsurg_deploy.export.graph import trace_to_onnx
 from robustsurg_deploy.export.quantisation import quantise
+from robustsurg_deploy.export.transformers import quantise_weights_only
 from robustsurg_deploy.export.verification import verify
 from robustsurg_deploy.models.checkpoint import Network, load_checkpoint
 from robustsurg_deploy.models.folding import FoldedNetwork
@@ -33,7 +34,9 @@ def build_model_file(
     folded = FoldedNetwork(network, half=description.precision == "fp16")
     is_classifier = description.task == "classification"
     model = trace_to_onnx(folded, description.input_size, any_batch=is_classifier)
-    if description.precision == "int8":
+    if description.precision == "int8" and description.has_frozen_backbone:
+        model = quantise_weights_only(model)
+    elif description.precision == "int8":
         model = quantise(model, calibration)
     parameters, gmac = folded.count_work(description.input_size)
     description = description.changed(parameters=parameters, gmac=round(gmac, 3))
@@ -72,9 +75,9 @@ def export_model(
 
     `classes` is the class file of a dataset to calibrate on, if it needs one.
     """
-    if precision == "int8" and calibrate is None:
-        raise InputError("int8 needs real frames: pass --calibrate with a video or a folder")
     network, description = load_checkpoint(checkpoint)
+    if precision == "int8" and calibrate is None and not description.has_frozen_backbone:
+        raise InputError("int8 needs real frames: pass --calibrate with a video or a folder")
     description = _as_exported(description, precision, size or description.input_size)
     real = []
     if calibrate:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from robustsurg_deploy.description.checksum import CHECKSUM_KEY, checksum, verify_checksum
 from robustsurg_deploy.description.model import METADATA_KEY, ModelDescription
 from robustsurg_deploy.models.condisr import ClassificationNetwork
+from robustsurg_deploy.models.frozen_dinov2 import BACKBONE_PREFIX, FrozenDinov2Encoder
 from robustsurg_deploy.models.segmentation import SegmentationNetwork
 from robustsurg_deploy.support.errors import InputError, one_line
 from robustsurg_deploy.support.files import replacing
@@ -36,6 +37,7 @@ def save_checkpoint(
             "cpu", torch.half if half and tensor.ndim > 1 else tensor.dtype
         ).contiguous()
         for name, tensor in network.state_dict().items()
+        if not name.startswith(BACKBONE_PREFIX)
     }
     metadata = {
         METADATA_KEY: description.model_dump_json(),
@@ -68,4 +70,6 @@ def load_checkpoint(checkpoint: str | Path) -> tuple[Network, ModelDescription]:
         network.load_state_dict(tensors)
     except (safetensors.SafetensorError, RuntimeError) as error:
         raise InputError(f"{path}: not a usable checkpoint ({one_line(error)[:160]})") from None
+    if isinstance(network.encoder, FrozenDinov2Encoder):
+        network.encoder.load_backbone()
     return network.eval(), description

@@ -1,4 +1,7 @@
-"""DINOv2 as an encoder. Too slow for a CPU stream; it is the teacher of `lite`."""
+"""DINOv2, and an encoder that fine-tunes it."""
+
+import math
+from typing import Any
 
 import torch
 from timm.models.vision_transformer import VisionTransformer
@@ -35,35 +38,48 @@ def _in_timm_names(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     return renamed
 
 
+def build_transformer(width: int, weights: dict[str, Tensor] | None, drop_path: float) -> Any:
+    """A timm transformer; `weights` are named as Meta publishes them on Hugging Face."""
+    transformer = VisionTransformer(
+        img_size=518,
+        patch_size=PATCH,
+        embed_dim=width,
+        num_heads=width // 64,
+        init_values=1e-5,
+        num_classes=0,
+        dynamic_img_size=True,
+        dynamic_img_pad=True,
+        drop_path_rate=drop_path,
+        weight_init="skip" if weights else "",
+    )
+    return load_pretrained(transformer, weights and _in_timm_names(weights))
+
+
+def in_whole_patches(size: Size) -> Size:
+    height, width = size
+    return math.ceil(height / PATCH) * PATCH, math.ceil(width / PATCH) * PATCH
+
+
+def fix_size(transformer: Any, size: Size) -> None:
+    """Resample the position embedding now: TensorRT has no antialiased cubic resizing."""
+    transformer.set_input_size(img_size=in_whole_patches(size))
+    transformer.dynamic_img_size = False
+    transformer.patch_embed.flatten = True
+
+
 class Dinov2Encoder(nn.Module):
     """Four depths of the transformer, the first two upsampled to give a pyramid."""
 
     def __init__(self, backbone: str, weights: dict[str, Tensor] | None) -> None:
         super().__init__()
         width = WIDTHS[backbone]
-        transformer = VisionTransformer(
-            img_size=518,
-            patch_size=PATCH,
-            embed_dim=width,
-            num_heads=width // 64,
-            init_values=1e-5,
-            num_classes=0,
-            dynamic_img_size=True,
-            dynamic_img_pad=True,
-            drop_path_rate=0.1,
-        )
-        self.transformer = load_pretrained(transformer, weights and _in_timm_names(weights))
+        self.transformer = build_transformer(width, weights, drop_path=0.1)
         self.finest = nn.ConvTranspose2d(width, 64, 4, stride=4)
         self.fine = nn.ConvTranspose2d(width, 128, 2, stride=2)
         self.channels = [64, 128, width, width]
 
     def fix_size(self, size: Size) -> None:
-        """Resample the position embedding now: TensorRT has no antialiased cubic resizing."""
-        transformer = self.transformer
-        transformer.set_input_size(
-            img_size=(-(-size[0] // PATCH) * PATCH, -(-size[1] // PATCH) * PATCH)
-        )
-        transformer.dynamic_img_size, transformer.patch_embed.flatten = False, True
+        fix_size(self.transformer, size)
 
     def forward(self, images: Tensor) -> tuple[list[Tensor], dict[str, Trace]]:
         early, middle, late, last = self.transformer.forward_intermediates(

@@ -7,9 +7,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 
-def conv_block(inputs: int, outputs: int, kernel: int = 1, dilation: int = 1) -> nn.Sequential:
+def conv_block(
+    inputs: int, outputs: int, kernel: int = 1, dilation: int = 1, stride: int = 1
+) -> nn.Sequential:
     padding = dilation * (kernel // 2)
-    conv = nn.Conv2d(inputs, outputs, kernel, padding=padding, dilation=dilation, bias=False)
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
@@ -95,14 +97,14 @@ class InstrumentMaps(NamedTuple):
 class InstrumentHead(nn.Module):
     def __init__(self, channels: list[int], kinds: int) -> None:
         super().__init__()
-        self.laterals = nn.ModuleList(map(conv_block, channels[1:], [48, 96, 96]))
+        self.laterals = nn.ModuleList(map(conv_block, channels[1:4], [48, 96, 96]))
         self.coarse, self.fine = conv_block(96, 48, 3), conv_block(48, 48, 3)
         self.output, self.sizes = nn.Conv2d(48, kinds + 3, 1), [kinds, 1, 2]
         nn.init.normal_(self.output.weight, std=0.01)
         self.output.bias = nn.Parameter(torch.tensor([0.0] * kinds + [-3, 0, 0]))  # heads are rare
 
     def forward(self, features: list[Tensor]) -> InstrumentMaps:
-        fine, middle, deep = (each(x) for each, x in zip(self.laterals, features[1:], strict=True))
+        fine, middle, deep = (each(x) for each, x in zip(self.laterals, features[1:4], strict=True))
         context = self.coarse(middle + resize_like(deep, middle))
         maps = self.output(self.fine(fine + resize_like(context, fine)))
         return InstrumentMaps(*maps.float().split(self.sizes, dim=1))

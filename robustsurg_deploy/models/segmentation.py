@@ -12,6 +12,7 @@ from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.models.dife import Trace
 from robustsurg_deploy.models.dinov2 import Dinov2Encoder
 from robustsurg_deploy.models.encoder import Encoder
+from robustsurg_deploy.models.frozen_dinov2 import FrozenDinov2Encoder
 from robustsurg_deploy.models.heads import (
     DeepLabHead,
     InstrumentHead,
@@ -55,6 +56,26 @@ class SegmentationOutput:
         return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
+def _build_encoder(
+    architecture: SegmentationArchitecture, weights: dict[str, Tensor] | None
+) -> Encoder | Dinov2Encoder | FrozenDinov2Encoder:
+    if architecture.is_frozen:
+        return FrozenDinov2Encoder(architecture.backbone)
+    if architecture.backbone.startswith("dinov2"):
+        return Dinov2Encoder(architecture.backbone, weights)
+    return Encoder(architecture, weights)
+
+
+def _build_head(
+    architecture: SegmentationArchitecture, channels: list[int], classes: int
+) -> LightHead | DeepLabHead:
+    if architecture.backbone == "lite" or architecture.is_frozen:
+        return LightHead(channels, classes, 32)
+    if architecture.backbone.startswith("dinov2"):
+        return LightHead(channels, classes, 64)
+    return DeepLabHead(channels, classes)
+
+
 class SegmentationNetwork(nn.Module):
     def __init__(
         self, description: ModelDescription, weights: dict[str, Tensor] | None = None
@@ -68,32 +89,25 @@ class SegmentationNetwork(nn.Module):
         for name, values in ("mean", description.mean), ("std", description.std):
             self.register_buffer(name, torch.tensor(values).view(1, 3, 1, 1), persistent=False)
 
-        backbone = architecture.backbone
-        is_transformer = backbone.startswith("dinov2")
-        self.encoder = (
-            Dinov2Encoder(backbone, weights) if is_transformer else Encoder(architecture, weights)
-        )
+        self.encoder = _build_encoder(architecture, weights)
         channels = self.encoder.channels
-        is_light = is_transformer or backbone == "lite"
-        self.head = (
-            LightHead(channels, classes, 64 if is_transformer else 32)
-            if is_light
-            else DeepLabHead(channels, classes)
-        )
-        self.auxiliary: nn.Module | None = auxiliary_head(
-            channels[2], 64 if is_light else 512, classes
-        )
+        self.head = _build_head(architecture, channels, classes)
+        auxiliary_width = 64 if isinstance(self.head, LightHead) else 512
+        self.auxiliary: nn.Module | None = auxiliary_head(channels[2], auxiliary_width, classes)
         is_organ = [role == "anatomy" for role in description.roles]
-        self.gate = PresenceGate(channels[3], is_organ) if architecture.presence_gate else None
+        self.gate = PresenceGate(channels[-1], is_organ) if architecture.presence_gate else None
         self.veto = build_veto(description)
         kinds = len(architecture.kinds)
         self.instruments = InstrumentHead(channels, kinds) if kinds else None
         self.output_names = ("logits", "statistics", *(InstrumentMaps._fields if kinds else ()))
 
-    def forward(self, images: Tensor) -> SegmentationOutput:
-        """`images` is Bx3xHxW RGB in 0..1, of any size."""
-        normalised = (images - self.mean) / self.std
-        features, traces = self.encoder(normalised.to(self.head.classifier.weight.dtype))
+    def forward(self, images: Tensor, tokens: Tensor | None = None) -> SegmentationOutput:
+        """`images` is Bx3xHxW RGB in 0..1, of any size; `tokens` is a frozen backbone's answer."""
+        normalised = ((images - self.mean) / self.std).to(self.head.classifier.weight.dtype)
+        if tokens is None:
+            features, traces = self.encoder(normalised)
+        else:
+            features, traces = self.encoder(normalised, tokens)
         auxiliary = self.auxiliary(features[2]) if self.training and self.auxiliary else None
         logits, presence = self.head(features), None
         if self.gate:

@@ -74,6 +74,12 @@ def remove_scratch_files(folder: Path, is_ours: Callable[[str], object]) -> None
             path.unlink(missing_ok=True)
 
 
+def cache_folder() -> Path:
+    """Where we keep what is slow to make and safe to delete."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "robustsurg"
+    return Path(os.environ.get("ROBUSTSURG_CACHE") or default)
+
+
 def write_json(path: Path, content: object) -> None:
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", "utf-8")

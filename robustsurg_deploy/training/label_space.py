@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from robustsurg_deploy.data.alignment import Alignment, align
+from robustsurg_deploy.data.alignment import Alignment, align, counterparts
 from robustsurg_deploy.data.datasets import Dataset
 from robustsurg_deploy.description.vocabulary import Role, role_by_name
 from robustsurg_deploy.support.arrays import IGNORE, Mask
@@ -35,10 +35,14 @@ class LabelSpace:
         self.sets = [frozenset([index]) for index in range(len(class_names))]
         self.any_instrument = self._label_for_roles("instrument")
         self.any_tissue = self._label_for_roles("background", "anatomy")
+        self.any_equipment = self._label_for_roles("equipment")
+
+    def _ids_with_roles(self, *roles: Role) -> frozenset[int]:
+        return frozenset(index for index, role in enumerate(self.roles) if role in roles)
 
     def _label_for_roles(self, *roles: Role) -> int:
         """IGNORE if no class has any of them."""
-        members = frozenset(index for index, role in enumerate(self.roles) if role in roles)
+        members = self._ids_with_roles(*roles)
         return self.label_for(members) if members else IGNORE
 
     @property
@@ -60,11 +64,21 @@ class LabelSpace:
         return align(dataset.labels, self.class_names, merge_into_rest, self.roles)
 
     def table_for(self, dataset: Dataset, merge_into_rest: Sequence[str] = ()) -> Mask:
-        """A table from the dataset's class ids to label ids; new sets are added."""
+        """A table from the dataset's class ids to label ids; new sets are added.
+
+        Equipment is allowed only where the class file names it, or it would soak up all the
+        tissue that has no name.
+        """
         alignment = self.align(dataset, merge_into_rest)
+        named = set[int]().union(
+            *counterparts(dataset.labels, self.class_names, self.roles).values()
+        )
+        unnamed_equipment = self._ids_with_roles("equipment") - named
         table = np.full(256, IGNORE, np.uint8)
         for shared in range(len(alignment.names)):
-            if members := frozenset(np.flatnonzero(alignment.from_model == shared).tolist()):
+            members = frozenset(np.flatnonzero(alignment.from_model == shared).tolist())
+            members -= unnamed_equipment
+            if members:
                 table[alignment.from_truth == shared] = self.label_for(members)
         return table
 

@@ -13,7 +13,7 @@ from robustsurg_deploy.training.muon import Muon
 from robustsurg_deploy.training.recipe import Schedule
 
 MUON_ROWS = 32  # narrower layers give class scores, which Adam trains better
-NEW_ENCODER_PARTS = (".snr.", ".fine")
+NEW_ENCODER_PARTS = (".snr.", ".fine", ".neck.")
 LEAST_REACH = 1e-9  # a reach of 0 is a curve without an end
 AVERAGE_WARMUP_STEPS = 9  # the average's decay is at most step / (step + this)
 

@@ -77,6 +77,8 @@ class Data(Strict):
     validation_share: float = Field(
         default=0.15, gt=0, lt=1
     )  # if the data names no validation split
+    leave_out: tuple[str, ...] = ()  # patterns for the paths of frames that must not train
+    more_classes: tuple[str, ...] = ()  # that only the extra sets teach; they get the next ids
     balance_videos: Proportion = 0  # 1 draws every video equally often, 0 every frame
     balance_classes: Proportion = 0  # how much to favour frames that hold a rare class
     extra: tuple[ExtraData, ...] = ()
@@ -120,7 +122,9 @@ class Augmentation(Strict):
     noise: Proportion = 0
     compression: Proportion = 0
     scope_circle: Proportion = 0
-    port_wall: Proportion = 0  # the view from inside a trocar, whose wall counts as an instrument
+    port_wall: Proportion = (
+        0  # the view from inside a trocar, labelled as one, or else as an instrument
+    )
     blank: Proportion = 0  # one flat colour, as when a signal is lost
     mix_frames: Proportion = 0
     paste_instruments: Proportion = 0
@@ -129,6 +133,15 @@ class Augmentation(Strict):
     draw_instruments: Proportion = 0  # a made-up one, labelled as any instrument
     draw_gauze: Proportion = 0  # a made-up swab, labelled as background
     discolour_tissue: Proportion = 0  # a patch of it, labelled as anything but an instrument
+    small_steps: Proportion = 0  # whole steps at `small_size`, so that the model runs there too
+    small_size: tuple[Side, Side] = (160, 224)
+
+
+class FeatureCacheSettings(Strict):
+    """Only a frozen backbone has one."""
+
+    folder: Path | None = None  # default: in the run's folder
+    copies: Weight = 1  # changed views for each frame, dealt out by the sets' shares
 
 
 class Loss(Strict):
@@ -174,7 +187,14 @@ class SegmentationRecipe(BaseRecipe):
     validated: tuple[str, ...] = ()  # classes that scored well on other data than the held-out
     data: Data = Data()
     augmentation: Augmentation = Augmentation()
+    feature_cache: FeatureCacheSettings = FeatureCacheSettings()
     loss: Loss = Loss()
+
+    @model_validator(mode="after")
+    def _cached_views_have_one_size(self) -> Self:
+        if self.model.is_frozen and self.augmentation.small_steps:
+            raise ValueError("augmentation.small_steps does not apply to a frozen backbone")
+        return self
 
     @model_validator(mode="after")
     def _has_classes_to_keep(self) -> Self:

@@ -21,6 +21,7 @@ class Stream(IntEnum):
     STEP = 0
     EPOCH = 1
     FRAMES = 2
+    COPIES = 3
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,7 @@ class Panel {
   showLegend() {
     const shown = (visit.style.classes ?? []).map((id) => visit.classes[id] ?? []);
     const entries = shown
-      .filter(([, , role]) => role === "anatomy")
+      .filter(([, , role]) => role === "anatomy" || role === "equipment")
       .map(([title, colour]) => make("li", {}, make("i", { style: `background:rgb(${colour})` }), title));
     this.find(".rs-legend")?.replaceChildren(...entries);
   }

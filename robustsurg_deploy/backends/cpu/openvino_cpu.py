@@ -29,6 +29,7 @@ SETTINGS = {
     "PERFORMANCE_HINT": "LATENCY",
     "INFERENCE_PRECISION_HINT": "f32",  # or it computes in bf16 on CPUs that have it
     "ENABLE_CPU_PINNING": False,  # pinned threads stall behind the decoder's and encoder's
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,  # for a transformer's 8-bit matrices
 }
 
 

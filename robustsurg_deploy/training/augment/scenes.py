@@ -32,6 +32,8 @@ class SceneAugmenter:
         self.border_label = labels.background
         self.any_instrument = labels.any_instrument
         self.any_tissue = labels.any_tissue
+        has_equipment = labels.any_equipment != IGNORE
+        self.port_label = labels.any_equipment if has_equipment else labels.any_instrument
         needs_roles = settings.draw_instruments or settings.discolour_tissue or settings.port_wall
         if needs_roles and IGNORE in (self.any_instrument, self.any_tissue):
             raise InputError(
@@ -121,7 +123,7 @@ class SceneAugmenter:
         return _cover(images, labels, colours, opacity, drawn)
 
     def _retreat(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """Pull the scope back into its trocar, which ROBUST-MIS counts as an instrument."""
+        """Pull the scope back into its trocar."""
         beyond = distance_from(images, 0.9, 0.7) - uniform(images, 0.3, 1.2)
         opacity = (beyond / uniform(images, 0.02, 0.15) + 0.5).clamp(0, 1)
         rings = (beyond * uniform(images, 3, 40)).sin() * uniform(images, 0, 0.4) ** 2
@@ -130,7 +132,7 @@ class SceneAugmenter:
         mirrored = images.mean(dim=(2, 3), keepdim=True)
         tint = (mirrored / grey(mirrored).clamp(min=DARK)) ** (uniform(images, 0, 0.8) ** 2)
         wall = (level * tint * uniform(images, 0.95, 1.05, 3)).clamp(0, 1)
-        return _cover(images, labels, wall, opacity, self.any_instrument)
+        return _cover(images, labels, wall, opacity, self.port_label)
 
     def _blank(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         colour = torch.where(chance(images, 0.7), uniform(images, 0, 1), uniform(images, 0, 1, 3))

@@ -6,8 +6,10 @@ from pathlib import Path
 from robustsurg_deploy.backends.model_file import read_description
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.splits import with_stored_split
+from robustsurg_deploy.description.model import Precision
 from robustsurg_deploy.evaluation.selection import training_videos
 from robustsurg_deploy.export.model_file import export_model
+from robustsurg_deploy.export.verification import VerificationError
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.console import print_status, print_table
 from robustsurg_deploy.support.errors import InputError
@@ -36,17 +38,30 @@ def finetuning_recipe(overrides: Sequence[str]) -> SegmentationRecipe:
     return sized
 
 
+def _export(recipe: SegmentationRecipe, data: Path, out: Path) -> Path:
+    """In INT8, or in FP32 if that is not faithful. FP16 would be no quicker on a CPU."""
+    checkpoint = RunFolder(out, recipe).last
+
+    def export(precision: Precision) -> Path:
+        path = out / f"model.{precision}.onnx"
+        agreement = export_model(checkpoint, path, precision, None, data, recipe.data.classes)
+        print_status(
+            f"{path.name} agrees with the checkpoint on {agreement.percent:.1f}% of pixels"
+        )
+        return path
+
+    try:
+        return export("int8")
+    except VerificationError as error:
+        print_status(f"Writing the slower FP32 model file, because {error}")
+        return export("fp32")
+
+
 def finetune(recipe: SegmentationRecipe, data: Path, out: Path) -> Path:
     """Returns the model file, of the last weights so that held-out videos choose nothing."""
     assert recipe.start_from is not None
     train(recipe, data, out)
-    model_file = out / "model.int8.onnx"
-    agreement = export_model(
-        RunFolder(out, recipe).last, model_file, "int8", calibrate=data, classes=recipe.data.classes
-    )
-    print_status(
-        f"The INT8 model file agrees with the checkpoint on {agreement.percent:.1f}% of pixels"
-    )
+    model_file = _export(recipe, data, out)
 
     dataset = open_dataset(data, recipe.data.classes)
     held_out = (with_stored_split(dataset, out) or dataset).subset("val")

@@ -12,14 +12,13 @@ from robustsurg_deploy.training.label_space import LabelSpace
 from robustsurg_deploy.training.recipe import Augmentation
 from robustsurg_deploy.training.segmentation.frames import images_and_labels, resize
 
-STORE_SCALE = 1.5  # frames are kept larger than the canvas, so that zooming in finds detail
-
 
 @dataclass(frozen=True)
 class Batch:
     images: Tensor  # Bx3xhxw in 0..1, at the network's size
     labels: Tensor  # BxHxW, at the canvas's size
     scenes: Tensor  # Bx3xHxW: the images before their appearance was spoilt
+    tokens: Tensor | None = None  # a frozen backbone's answer to the images
 
 
 class BatchAugmenter:
@@ -32,12 +31,9 @@ class BatchAugmenter:
         self._canvas = canvas
         self._compose = SceneAugmenter(settings, labels, device)
 
-    @property
-    def store_size(self) -> Size:
-        height, width = self._canvas
-        return round(STORE_SCALE * height), round(STORE_SCALE * width)
-
     def __call__(self, planes: Tensor, size: Size) -> Batch:
+        if self._settings.small_steps and torch.rand(()) < self._settings.small_steps:
+            size = self._settings.small_size
         scenes, labels, inside = self._compose(*images_and_labels(planes), self._canvas)
         inside = resize(inside, size) > 0.5
         images = change_appearance(resize(scenes, size, antialias=True), inside, self._settings)

@@ -9,6 +9,7 @@ from torch import Tensor
 from robustsurg_deploy.models.dife import Trace
 
 EXCLUDED = -1e4  # a logit whose probability is zero in every float type
+HANDICAP = 40  # as good as excluded, and exp() of it does not underflow, which is slow on a CPU
 LEAST_SHARE, DOUBT_SHARE = 0.002, 0.03  # of a picture
 
 
@@ -49,7 +50,7 @@ def set_cross_entropy(logits: Tensor, allowed: Tensor) -> Tensor:
 
     With one class allowed this is cross-entropy. Pixels that allow all are unlabelled.
     """
-    per_pixel = logits.logsumexp(dim=1) - logits.masked_fill(~allowed, EXCLUDED).logsumexp(dim=1)
+    per_pixel = logits.logsumexp(dim=1) - (logits - HANDICAP * ~allowed).logsumexp(dim=1)
     return per_pixel.sum() / (~allowed.all(dim=1)).sum().clamp(min=1)
 
 

@@ -13,10 +13,16 @@ from robustsurg_deploy.data.splits import Split, is_same_split, videos_by_split
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.description.classes import ClassInfo, describe_classes
 from robustsurg_deploy.description.model import NOT_STATED, ModelDescription, SeenFrames
+from robustsurg_deploy.description.vocabulary import role_by_name
 from robustsurg_deploy.support.arrays import Mask
 from robustsurg_deploy.training.label_space import LabelSpace
 from robustsurg_deploy.training.recipe import SegmentationRecipe
-from robustsurg_deploy.training.segmentation.sources import Source, other_sources, own_source
+from robustsurg_deploy.training.segmentation.sources import (
+    Source,
+    other_sources,
+    own_source,
+    without_frames,
+)
 from robustsurg_deploy.training.segmentation.start import (
     StoredRun,
     class_origins,
@@ -36,6 +42,7 @@ class RunPlan:
     alignment: Alignment  # of those ids with the model's
     description: ModelDescription  # before any class is validated by its score
     class_origins: list[list[int]]  # among the start's classes, if there is a start
+    may_share_videos: bool  # between splits: asked for, or settled when the run began
 
 
 @dataclass(frozen=True)
@@ -55,11 +62,12 @@ def plan_run(
     check = start_check(recipe, data, start, stored)
     dataset = check.dataset
     kept = start if recipe.keep_classes else None
-    classes = _choose_classes(check, kept)
+    classes = _choose_classes(check, kept, recipe.data.more_classes)
     others, labelled_kinds = other_sources(recipe.data, dataset.root, classes.labels)
     # The instrument outputs exist where something teaches them; untaught, they would drift.
     kinds = (_architecture_of(kept).kinds if kept else ()) or labelled_kinds
-    sources = (own_source(check, classes.table, kinds, recipe.data.own_share), *others)
+    own = own_source(check, classes.table, kinds, recipe.data.own_share)
+    sources = without_frames((own, *others), recipe.data.leave_out)
     held_out = Source(dataset.subset("val").samples, check.read)
 
     if stored and stored.architecture:
@@ -78,6 +86,7 @@ def plan_run(
         alignment=classes.alignment,
         description=_describe(recipe, start, architecture, class_infos, sources, held_out),
         class_origins=class_origins(start, classes.labels, dataset.labels) if start else [],
+        may_share_videos=recipe.data.split == "frame" or stored is not None,
     )
 
 
@@ -86,14 +95,23 @@ def _architecture_of(description: ModelDescription) -> SegmentationArchitecture:
     return description.architecture
 
 
-def _choose_classes(check: DataCheck, kept: ModelDescription | None) -> _Classes:
+def _choose_classes(
+    check: DataCheck, kept: ModelDescription | None, more: Sequence[str]
+) -> _Classes:
     """The data's own classes, or else those that are kept and then the data's new ones."""
     dataset = check.dataset
-    if kept is None:
+    if kept is None and not more:
         labels = LabelSpace(dataset.labels.names, dataset.labels.roles)
         return _Classes(labels, np.arange(256, dtype=np.uint8), identity(labels.class_names))
-    unused = check.unused_classes()
-    labels = with_new_classes(kept, dataset.labels, unused)
+    if kept is None:
+        unused = []
+        roles = dict(zip(dataset.labels.names, dataset.labels.roles, strict=True))
+    else:
+        unused = check.unused_classes()
+        roles = with_new_classes(kept, dataset.labels, unused)
+    for name in more:
+        roles.setdefault(name, role_by_name(name))
+    labels = LabelSpace(list(roles), list(roles.values()))
     return _Classes(labels, labels.table_for(dataset, unused), labels.align(dataset, unused))
 
 

@@ -1,7 +1,7 @@
 """The sets that a recipe trains on, each read into the labels of one label space."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +54,24 @@ def other_sources(
     if settings.unfamiliar:
         sources.append(_unfamiliar_source(settings.unfamiliar, root, space))
     return sources, opinions.index.kinds if opinions else ()
+
+
+def without_frames(sources: Sequence[Source], patterns: Sequence[str]) -> tuple[Source, ...]:
+    """Less the frames whose paths end in one of the patterns, such as `clip7/*`."""
+    samples = [sample for source in sources for sample in source.samples]
+    left_out: set[Sample] = set()
+    for pattern in patterns:
+        matches = [sample for sample in samples if sample.image.match(pattern)]
+        if not matches:
+            raise InputError(f"data.leave_out: no training frame matches '{pattern}'")
+        left_out.update(matches)
+    kept = []
+    for source in sources:
+        remaining = [sample for sample in source.samples if sample not in left_out]
+        if not remaining:
+            raise InputError(f"data.leave_out: leaves no frame of {source.samples[0].image.parent}")
+        kept.append(replace(source, samples=remaining))
+    return tuple(kept)
 
 
 def _extra_source(

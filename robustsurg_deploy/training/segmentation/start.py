@@ -12,6 +12,7 @@ from robustsurg_deploy.data.provenance import videos_seen
 from robustsurg_deploy.data.splits import Split, apply_split, assign_splits, with_stored_split
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.description.vocabulary import Role
 from robustsurg_deploy.training.label_space import LabelSpace
 from robustsurg_deploy.training.recipe import SegmentationRecipe
 
@@ -46,7 +47,7 @@ def start_check(
 
 def with_new_classes(
     start: ModelDescription, labels: LabelSet, unused: Collection[str]
-) -> LabelSpace:
+) -> dict[str, Role]:
     """The start's classes, and then those of the data's that have no counterpart among them."""
     matched = counterparts(labels, start.class_names, start.roles)
     new = {
@@ -56,7 +57,7 @@ def with_new_classes(
             matched[name] or name in unused or role == "background" or labels.classes[name].rest
         )
     }
-    return LabelSpace([*start.class_names, *new], [*start.roles, *new.values()])
+    return dict(zip(start.class_names, start.roles, strict=True)) | new
 
 
 def kept_architecture(

@@ -1,6 +1,7 @@
 """Training a segmenter: its frames, its network and its loss terms, put together from a plan."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -15,11 +16,9 @@ from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import SegmentationRecipe
 from robustsurg_deploy.training.segmentation import terms
-from robustsurg_deploy.training.segmentation.batches import BatchAugmenter
 from robustsurg_deploy.training.segmentation.familiarity import fit_familiarity
-from robustsurg_deploy.training.segmentation.frames import FrameStore
+from robustsurg_deploy.training.segmentation.feeds import CachedFeed, Feed, LiveFeed
 from robustsurg_deploy.training.segmentation.plan import RunPlan, plan_run
-from robustsurg_deploy.training.segmentation.relabelling import narrow_labels
 from robustsurg_deploy.training.segmentation.start import StoredRun
 from robustsurg_deploy.training.segmentation.validation import confusion_on, judged, scores_of
 from robustsurg_deploy.training.segmentation.whitening import BEFORE_WHITENING, WhiteningTerm
@@ -44,8 +43,12 @@ class SegmentationTask:
         self.description = plan.description
         teacher, taught = _load_teacher(recipe, plan)
 
-        self._augment = BatchAugmenter(recipe.augmentation, plan.labels, taught.input_size, device)
-        self.frames, self._held_out = self._load_frames(is_resumed=stored is not None)
+        self._feed: Feed
+        if plan.description.has_frozen_backbone:
+            self._feed = CachedFeed(recipe, plan, out, accelerator)
+        else:
+            self._feed = LiveFeed(recipe, plan, taught.input_size, accelerator)
+        self.frames = self._feed.frames
         self.network = _build_network(recipe, plan, start)
 
         self._tables = terms.LabelTables(plan.labels, device)
@@ -53,18 +56,6 @@ class SegmentationTask:
         self._feature_terms = self._list_feature_terms()
         self._label_terms = self._list_label_terms(start, teacher)
         self._forward = torch.compile(self._run_network, disable=not recipe.compile)
-
-    def _load_frames(self, is_resumed: bool) -> tuple[FrameStore, FrameStore]:
-        """To train on, and to validate on."""
-        recipe, plan = self.recipe, self.plan
-        balance = recipe.data.balance_videos, recipe.data.balance_classes
-        frames = FrameStore(plan.sources, self._augment.store_size, recipe.framing, *balance)
-        held_out = FrameStore([plan.held_out], recipe.input_size, recipe.framing)
-        may_leak = recipe.data.split == "frame" or is_resumed
-        plan.check.finish(may_leak, shown=self.accelerator.is_main_process)
-        if recipe.data.labellers:
-            narrow_labels(frames, plan.labels, recipe.data.labellers, self.accelerator.device)
-        return frames, held_out
 
     def _list_feature_terms(self) -> list[terms.FeatureTerm]:
         weights = self.recipe.loss
@@ -79,7 +70,7 @@ class SegmentationTask:
         weights = recipe.loss
         listed: list[terms.LabelTerm] = [terms.ClassTerm(weights, tables, recipe.compile)]
         if kinds := self.network.architecture.kinds:
-            rarity = self.frames.frames_by_kind(len(kinds)).clamp(min=1).rsqrt()
+            rarity = self._feed.store.frames_by_kind(len(kinds)).clamp(min=1).rsqrt()
             kind_weights = (rarity / rarity.mean()).to(self.accelerator.device)
             show_heads = recipe.data.model_labels is not None
             listed.append(terms.InstrumentTerm(weights, tables, kind_weights, show_heads))
@@ -92,32 +83,32 @@ class SegmentationTask:
     def _frozen(self, network: nn.Module) -> terms.FrozenNetwork:
         network.to(self.accelerator.device)
 
-        def run(images: Tensor) -> SegmentationOutput:
+        def run(images: Tensor, tokens: Tensor | None) -> SegmentationOutput:
             with torch.no_grad(), autocast(self.recipe, self.accelerator):
-                return network(images)
+                return network(images, tokens)
 
         return run
 
     def start_epoch(self, epoch: int) -> None:
         if not self._whitening.is_due(epoch):
             return
-        self._whitening.choose_masks(self.network, self.frames, self.recipe, self.accelerator)
+        self._whitening.choose_masks(self.network, self._feed.store, self.recipe, self.accelerator)
         if self.accelerator.is_main_process:
             save_checkpoint(self._out / BEFORE_WHITENING, self.network, self.description, half=True)
 
-    def losses(self, network: nn.Module, loaded: Tensor) -> terms.Losses:
-        batch = self._augment(loaded, self.recipe.input_size)
+    def losses(self, network: nn.Module, loaded: Any) -> terms.Losses:
+        batch = self._feed.batch(loaded)
         with autocast(self.recipe, self.accelerator):
-            prediction, losses = self._forward(network, batch.images)
+            prediction, losses = self._forward(network, batch.images, batch.tokens)
         step = self._tables.step(batch, prediction)
         for term in self._label_terms:
             losses |= term(step)
         return losses
 
     def _run_network(
-        self, network: nn.Module, images: Tensor
+        self, network: nn.Module, images: Tensor, tokens: Tensor | None
     ) -> tuple[terms.Prediction, terms.Losses]:
-        output: SegmentationOutput = network(images)
+        output: SegmentationOutput = network(images, tokens)
         assert output.auxiliary is not None
         losses: terms.Losses = {}
         for term in self._feature_terms:
@@ -131,14 +122,9 @@ class SegmentationTask:
 
     def _judge_classes(self, network: nn.Module) -> Array:
         """Settle which classes count as validated. Returns the confusion matrix."""
-        run = self._frozen(network)
-
-        def logits_of(images: Tensor) -> Tensor:
-            return run(images.to(self.accelerator.device)).logits
-
         plan = self.plan
-        batch_size = self.recipe.schedule.batch_size
-        confusion = confusion_on(self._held_out, plan.alignment, logits_of, batch_size)
+        batches = self._feed.held_out_batches()
+        confusion = confusion_on(batches, plan.alignment, self._frozen(network))
         kinds = self.network.architecture.kinds
         classes = judged(plan.description.classes, confusion, plan.alignment, kinds)
         self.description = plan.description.changed(classes=classes)
@@ -149,7 +135,7 @@ class SegmentationTask:
         self._judge_classes(network)
         if not self.recipe.fit_familiarity:
             return self.description
-        fitted = fit_familiarity(network, self.description, self.plan.sources)
+        fitted = fit_familiarity(self._feed.observe(network))
         return self.description.changed(familiarity=fitted)
 
     def state_dict(self) -> dict[str, Tensor]:
@@ -175,7 +161,8 @@ def _build_network(
     recipe: SegmentationRecipe, plan: RunPlan, start: SegmentationNetwork | None
 ) -> SegmentationNetwork:
     if start is None:
-        weights = fetch_weights(recipe.weights, recipe.model.backbone)
+        is_frozen = plan.description.has_frozen_backbone
+        weights = None if is_frozen else fetch_weights(recipe.weights, recipe.model.backbone)
         return SegmentationNetwork(plan.description, weights)
     network = SegmentationNetwork(plan.description)
     network.inherit(start.state_dict(), plan.class_origins)

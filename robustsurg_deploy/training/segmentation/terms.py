@@ -17,7 +17,7 @@ from robustsurg_deploy.training.segmentation.batches import Batch
 from robustsurg_deploy.training.segmentation.instrument_losses import instrument_losses
 
 Losses = dict[str, Tensor]
-FrozenNetwork = Callable[[Tensor], SegmentationOutput]
+FrozenNetwork = Callable[[Tensor, Tensor | None], SegmentationOutput]  # of images and tokens
 
 
 class Prediction(NamedTuple):
@@ -118,7 +118,7 @@ class RetentionTerm:
     start: FrozenNetwork
 
     def __call__(self, step: Step) -> Losses:
-        before = self.start(step.batch.images)
+        before = self.start(step.batch.images, step.batch.tokens)
         loss = retention.within_sets(step.logits, step.points.read(before.logits), step.allowed)
         maps = step.prediction.instruments
         if maps is not None and before.instruments is not None:
@@ -135,7 +135,7 @@ class DistillationTerm:
     teacher: FrozenNetwork
 
     def __call__(self, step: Step) -> Losses:
-        target = step.points.read(self.teacher(step.batch.scenes).logits)
+        target = step.points.read(self.teacher(step.batch.scenes, None).logits)
         return {"distillation": self.weight * losses.distillation_loss(step.logits, target)}
 
 

@@ -1,30 +1,29 @@
 """Score a network on held-out frames, inside the picture and at its input size."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from robustsurg_deploy.data.alignment import Alignment
 from robustsurg_deploy.description.classes import ClassInfo
 from robustsurg_deploy.evaluation import metrics
 from robustsurg_deploy.support.arrays import Array
 from robustsurg_deploy.training.label_space import set_ids
-from robustsurg_deploy.training.segmentation.frames import FrameStore, resize
+from robustsurg_deploy.training.segmentation.batches import Batch
+from robustsurg_deploy.training.segmentation.frames import resize
+from robustsurg_deploy.training.segmentation.terms import FrozenNetwork
 
 MIN_VALIDATED_IOU = 25
 
 
-def confusion_on(
-    frames: FrameStore, alignment: Alignment, logits_of: Callable[[Tensor], Tensor], batch: int
-) -> Array:
+def confusion_on(batches: Iterable[Batch], alignment: Alignment, network: FrozenNetwork) -> Array:
     count = len(alignment.names)
     confusion = np.zeros((count, count + 1), np.int64)
-    for chunk in torch.arange(len(frames)).split(batch):
-        images, labels = frames.batch(chunk)
-        predicted = resize(logits_of(images), frames.size).argmax(dim=1)
-        truth, guess = set_ids(labels).cpu().numpy(), predicted.cpu().numpy()
+    for batch in batches:
+        logits = network(batch.images, batch.tokens).logits
+        predicted = resize(logits, (batch.labels.shape[1], batch.labels.shape[2])).argmax(dim=1)
+        truth = set_ids(batch.labels).cpu().numpy()
+        guess = predicted.cpu().numpy()
         confusion += metrics.confusion_matrix(
             alignment.from_truth[truth], alignment.from_model[guess], count
         )

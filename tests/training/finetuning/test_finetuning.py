@@ -13,6 +13,7 @@ from robustsurg_deploy.backends.model_file import read_description
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.splits import assign_splits, videos_by_split
 from robustsurg_deploy.export import frames as export_frames
+from robustsurg_deploy.export.agreement import TOLERANCES
 from robustsurg_deploy.models.checkpoint import load_checkpoint, save_checkpoint
 from robustsurg_deploy.training.finetuning.comparison import Comparison
 from robustsurg_deploy.video.phantom import Phantom
@@ -66,6 +67,15 @@ def test_it_says_when_there_is_too_little_data_and_shows_pictures(run):
     scores = json.loads((out / "comparison.json").read_text())["iou"]
     assert scores["cyst"]["before"] is None and scores["tool"]["before"] > 20
     assert (out / "report.html").read_text().count("<img") == 15
+
+
+def test_a_model_that_int8_would_spoil_comes_in_fp32(run, cli, data, start, tmp_path, monkeypatch):
+    out = shutil.copytree(run[0], tmp_path / "run", ignore=shutil.ignore_patterns("*.onnx"))
+    monkeypatch.setitem(TOLERANCES, "int8", TOLERANCES["fp32"])
+    ended = cli("train", "finetune", "--data", data, "--out", out, "--model", start, *SHORT)
+    assert "the int8 model does not agree" in ended.stderr
+    assert [path.name for path in out.glob("*.onnx")] == ["model.fp32.onnx"]
+    assert ended.stdout.strip().endswith("model.fp32.onnx")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Training a head on a frozen backbone's cached features."""
