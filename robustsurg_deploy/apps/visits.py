@@ -1,5 +1,7 @@
 """Each browser tab is a visit, with its own secret token, files and smoothing state."""
 
+import atexit
+import contextlib
 import secrets
 import shutil
 import tempfile
@@ -14,6 +16,7 @@ from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.runtime.session import Session
 from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.scratch import scratch_folder
 
 IDLE_LIMIT_S = 30 * 60  # an open page reports in well within this
 
@@ -55,8 +58,9 @@ class Visits:
     def __init__(self, segmenter: Segmenter) -> None:
         self._segmenter = segmenter
         self._visits: dict[str, Visit] = {}
-        self._scratch = tempfile.TemporaryDirectory(prefix="robustsurg-")
-        self.folder = Path(self._scratch.name)
+        self._scratch = contextlib.ExitStack()
+        self.folder = self._scratch.enter_context(scratch_folder())
+        atexit.register(self._scratch.close)  # for a server that never starts
 
     def begin(self, is_allowed: Callable[[], bool] = lambda: True) -> str:
         """The visit ends as soon as `is_allowed` fails, as it does on signing out."""
@@ -84,4 +88,4 @@ class Visits:
 
     def close(self) -> None:
         self.end_idle(0)
-        self._scratch.cleanup()
+        self._scratch.close()

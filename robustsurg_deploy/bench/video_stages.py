@@ -2,15 +2,14 @@
 
 import contextlib
 import itertools
-import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
 
 from robustsurg_deploy.bench.timing import WARM_UP, StageTimes
 from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.scratch import scratch_folder
 from robustsurg_deploy.support.stopwatch import Stopwatch
 from robustsurg_deploy.video.frame import DEFAULT_RATE, RgbFrame
 from robustsurg_deploy.video.source import Source
@@ -42,8 +41,8 @@ def time_outputs(segmenter: Segmenter, frames: list[Image], count: int) -> dict[
     result = segmenter(frames[0])
     overlay = Overlay(segmenter.description)
     times = StageTimes()
-    with tempfile.TemporaryDirectory() as folder:
-        writer = VideoWriter(Path(folder, "overlay.mp4"), DEFAULT_RATE)
+    with scratch_folder() as folder:
+        writer = VideoWriter(folder / "overlay.mp4", DEFAULT_RATE)
         for index in range(-WARM_UP, count):
             pixels = frames[index % len(frames)]
             if pixels.shape != result.frame.shape:

@@ -1,4 +1,5 @@
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from typer import Argument, Option
 from robustsurg_deploy.cli.common import BackendName, Overwrite, as_program, refuse_existing
 from robustsurg_deploy.support.console import print_status
 from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.locks import holding, lock_file_beside
 
 
 def classify(
@@ -25,14 +27,15 @@ def classify(
 
     if out and out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the table's name must end in .csv")
-    refuse_existing(out, overwrite)
-    classifier = Classifier(model, backend)
-    paths = images_by_name(source)
-    if out:
-        with replacing(out) as scratch, scratch.open("w", -1, "utf-8", "replace") as table:
-            faults = label_images(classifier, paths, table, batch_size, pictures)
-    else:
-        faults = label_images(classifier, paths, sys.stdout, batch_size, pictures)
+    with ExitStack() as stack:
+        table = sys.stdout
+        if out:
+            stack.enter_context(holding(lock_file_beside(out), out))
+            refuse_existing(out, overwrite)
+            scratch = stack.enter_context(replacing(out))
+            table = stack.enter_context(scratch.open("w", encoding="utf-8"))
+        classifier = Classifier(model, backend)
+        faults = label_images(classifier, images_by_name(source), table, batch_size, pictures)
     for fault in faults[1:]:
         print_status(f"error: {fault}")
     if faults:

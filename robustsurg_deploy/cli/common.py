@@ -2,6 +2,7 @@
 
 import functools
 import re
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,8 +11,13 @@ import typer
 
 from robustsurg_deploy.description.architecture import MAX_INPUT_SIDE
 from robustsurg_deploy.support.arrays import Size
-from robustsurg_deploy.support.console import print_status, show_warnings
+from robustsurg_deploy.support.console import (
+    escape_what_cannot_be_encoded,
+    print_status,
+    show_warnings,
+)
 from robustsurg_deploy.support.errors import InputError, RobustSurgError, SettingError, one_line
+from robustsurg_deploy.support.scratch import remove_abandoned_folders
 from robustsurg_deploy.support.signals import INTERRUPTED_STATUS, interrupt_on_signals
 
 Model = Annotated[str, typer.Option(help="A model file, a checkpoint, or a bundled model's name.")]
@@ -51,7 +57,9 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     def run(**options: Any) -> None:
         try:
             interrupt_on_signals()
+            escape_what_cannot_be_encoded()
             show_warnings()
+            remove_abandoned_folders(Path(tempfile.gettempdir()))
             command(**options)
         except (RobustSurgError, OSError) as error:
             print_status(f"error: {one_line(error)}")

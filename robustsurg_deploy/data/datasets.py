@@ -1,5 +1,7 @@
 """Open a segmentation dataset, in whichever layout it comes."""
 
+import atexit
+import contextlib
 import functools
 import shutil
 import tempfile
@@ -14,6 +16,7 @@ from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.errors import InputError, one_line
 from robustsurg_deploy.support.files import find_files
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
+from robustsurg_deploy.support.scratch import scratch_folder
 
 __all__ = [
     "Dataset",
@@ -33,7 +36,7 @@ def open_dataset(root: Path, classes: str | Path | None = None, strict: bool = T
     """A folder or a ZIP file. Unless `strict` is off, a file without its partner is an error."""
     if not root.exists():
         raise InputError(f"{root}: no such folder")
-    folder = root if root.is_dir() else _unpacked(root.resolve(), root.stat().st_mtime_ns)[1]
+    folder = root if root.is_dir() else _unpacked(root.resolve(), root.stat().st_mtime_ns)
     listing = Listing(folder, classes)
     dataset = next(filter(None, (find(listing) for find in LAYOUTS)), None)
     if dataset and dataset.unpaired and (strict or not dataset.samples):
@@ -47,15 +50,17 @@ def open_dataset(root: Path, classes: str | Path | None = None, strict: bool = T
 
 
 @functools.cache
-def _unpacked(archive: Path, modified: int) -> tuple[object, Path]:
-    """What keeps the folder until the program ends, and the folder."""
-    scratch = tempfile.TemporaryDirectory(prefix="robustsurg-")
-    folder = Path(scratch.name, archive.stem)
+def _unpacked(archive: Path, modified: int) -> Path:
+    """A folder that lasts until the program ends."""
+    until_exit = contextlib.ExitStack()
+    atexit.register(until_exit.close)
+    scratch = until_exit.enter_context(scratch_folder())
+    folder = scratch / archive.stem
     try:
         with zipfile.ZipFile(archive) as content:
             if (
                 sum(each.file_size for each in content.infolist())
-                > shutil.disk_usage(scratch.name).free / 2
+                > shutil.disk_usage(scratch).free / 2
             ):
                 raise InputError(f"{archive}: too large to unpack in {tempfile.gettempdir()}")
             content.extractall(
@@ -67,7 +72,7 @@ def _unpacked(archive: Path, modified: int) -> tuple[object, Path]:
         ) from None
     inside = list(folder.glob("*"))
     is_wrapped = len(inside) == 1 and inside[0].is_dir()
-    return scratch, inside[0] if is_wrapped else folder
+    return inside[0] if is_wrapped else folder
 
 
 def training_images(root: Path) -> list[Path]:

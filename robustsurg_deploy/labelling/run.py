@@ -3,7 +3,7 @@
 import csv
 import logging
 import math
-import tempfile
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from robustsurg_deploy.labelling.drafts import draft_of, label_colours
 from robustsurg_deploy.labelling.formats import WRITERS
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.console import progress_bar
-from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.errors import InputError, OutputError
+from robustsurg_deploy.support.locks import holding, lock_file_beside
+from robustsurg_deploy.support.scratch import scratch_folder, staging_folder
 from robustsurg_deploy.video.reading.sources import open_source
 from robustsurg_deploy.video.source import Source
 
@@ -33,35 +35,52 @@ def prepare_for_labelling(
     inputs: Sequence[str], count: int, layout: str, out: Path, segmenter: Segmenter
 ) -> list[tuple[Path, str, int]]:
     """Returns each recording with its tag and its number of frames, for the user's eyes only."""
-    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-        raise InputError(f"{out}: already exists, and may hold corrections; choose another folder")
-    contents = list_inputs(inputs, [out], nested_frames=True)
-    sources = [open_source(path) for path in contents.recordings]
-    for path, why in contents.left_out.items():
-        log.warning("%s is left out: %s", path, why)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as name:
-        scratch = Path(name)
-        found = _look_through(sources, segmenter, count, scratch)
-        usable = sharp_ones([each for each, _ in found.values()])
-        if not usable:
-            raise InputError("every frame is blank or blurred")
-        chosen = choose(usable, count)
-        if len(chosen) < count:
-            log.warning("only %d frames are sharp and unlike each other", len(chosen))
-        folder = scratch / "out"
-        folder.mkdir()
-        drafts = (draft_of(each.name, each.file, segmenter) for each in chosen)
-        WRITERS[layout](drafts, label_colours(segmenter), folder)
-        (folder / "MODEL_LABELLED.md").write_text(NOTICE, "utf-8")
-        with (folder / "frames.csv").open("w", newline="") as file:
-            rows = ([f"{c.name}.jpg", c.recording, c.index, f"{c.time:.3f}"] for c in chosen)
-            csv.writer(file).writerows([["file", "recording", "index", "time"], *rows])
-        if out.exists():
-            out.rmdir()
-        folder.rename(out)
+    out = out.resolve()
+    with holding(lock_file_beside(out), out):
+        if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+            raise OutputError(
+                out, "already exists, and may hold corrections; choose another folder"
+            )
+        contents = list_inputs(inputs, [out], nested_frames=True)
+        sources = [open_source(path) for path in contents.recordings]
+        for path, why in contents.left_out.items():
+            log.warning("%s is left out: %s", path, why)
+        with scratch_folder() as scratch:
+            found = _look_through(sources, segmenter, count, scratch)
+            chosen = _choose_usable([each for each, _ in found.values()], count)
+            _write(chosen, segmenter, layout, scratch / "out")
+            _move_whole(scratch / "out", out)
     paths = {each.recording: path for each, path in found.values()}
     return [(path, tag, sum(c.recording == tag for c in chosen)) for tag, path in paths.items()]
+
+
+def _choose_usable(candidates: list[Candidate], count: int) -> list[Candidate]:
+    usable = sharp_ones(candidates)
+    if not usable:
+        raise InputError("every frame is blank or blurred")
+    chosen = choose(usable, count)
+    if len(chosen) < count:
+        log.warning("only %d frames are sharp and unlike each other", len(chosen))
+    return chosen
+
+
+def _write(chosen: Sequence[Candidate], segmenter: Segmenter, layout: str, folder: Path) -> None:
+    folder.mkdir()
+    drafts = (draft_of(each.name, each.file, segmenter) for each in chosen)
+    WRITERS[layout](drafts, label_colours(segmenter), folder)
+    (folder / "MODEL_LABELLED.md").write_text(NOTICE, "utf-8")
+    with (folder / "frames.csv").open("w", newline="") as file:
+        rows = ([f"{c.name}.jpg", c.recording, c.index, f"{c.time:.3f}"] for c in chosen)
+        csv.writer(file).writerows([["file", "recording", "index", "time"], *rows])
+
+
+def _move_whole(folder: Path, out: Path) -> None:
+    """`out` appears at once, although it may be on another disk."""
+    with staging_folder(out.parent) as staging:
+        copy = shutil.copytree(folder, staging / "out")
+        if out.exists():
+            out.rmdir()
+        copy.rename(out)
 
 
 def _look_through(

@@ -37,6 +37,22 @@ class TooLargeError(InputError):
     """An input is past a stated limit."""
 
 
+class OutputError(InputError):
+    """An output cannot be written."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path = path
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
+
+
+class BusyError(OutputError):
+    """Another run holds an output's lock."""
+
+
 class BackendError(RobustSurgError):
     """An inference engine is missing or cannot run the model here."""
 
@@ -66,9 +82,16 @@ def one_line(error: BaseException) -> str:
 
 def without_folders(error: BaseException) -> str:
     """`one_line` for text that is passed on: the system's errors quote whole paths."""
+    if isinstance(error, OutputError):
+        return f"{_file_name(error.path)}: {error.cause}"
     if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{Path(str(error.filename)).name}: {error.strerror}"
+        return f"{_file_name(Path(str(error.filename)))}: {error.strerror}"
     return one_line(error)
+
+
+def _file_name(path: Path) -> str:
+    is_file = path.suffix and not path.is_dir()
+    return path.name if is_file else "a folder"
 
 
 @contextmanager

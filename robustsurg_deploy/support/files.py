@@ -13,6 +13,7 @@ import psutil
 import yaml
 
 from robustsurg_deploy.support.errors import InputError, one_line, reading
+from robustsurg_deploy.support.text import printable
 
 
 def natural_key(path: Path) -> list[tuple[int, str]]:
@@ -21,12 +22,30 @@ def natural_key(path: Path) -> list[tuple[int, str]]:
     return [(int(part), "") if part.isdecimal() else (-1, part) for part in parts]
 
 
+def walk(
+    folder: Path, on_error: Callable[[OSError], object] | None = None
+) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """`os.walk` without hidden folders. It follows a link once, and never to a folder above."""
+    root = folder.resolve()
+    followed: set[Path] = set()
+    for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
+        here = Path(parent).resolve()
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for link in [here / name for name in folders if (here / name).is_symlink()]:
+            target = link.resolve()
+            if link in followed or here.is_relative_to(target) or root.is_relative_to(target):
+                folders.remove(link.name)
+            followed.add(link)
+        yield Path(parent), folders, names
+
+
 def find_files(folder: Path, suffixes: frozenset[str], recursive: bool = False) -> list[Path]:
     """Files with one of the suffixes in any letter case, in natural order, less hidden ones."""
     found: list[Path] = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if recursive and not name.startswith(".")]
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
+    for parent, folders, names in walk(folder):
+        if not recursive:
+            folders.clear()
+        paths = (parent / name for name in names if not name.startswith("."))
         found += (path for path in paths if path.suffix.lower() in suffixes)
     return sorted(found, key=natural_key)
 
@@ -86,9 +105,11 @@ def write_json(path: Path, content: object) -> None:
 
 
 def as_cell(value: object) -> object:
-    """Keep text that a spreadsheet would run as a formula from being one."""
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value
+    """Keep text from being a spreadsheet's formula, or a terminal's command."""
+    if not isinstance(value, str):
+        return value
+    is_formula = value.lstrip().startswith(("=", "+", "-", "@"))
+    return printable(f"'{value}" if is_formula else value)
 
 
 def sha256_of(path: Path) -> str:
