@@ -12,7 +12,8 @@ import torch
 
 from benchmarks.common import Figures, onnxruntime_runner, yardstick_ms
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.jobs.job import Outputs, run_job
+from robustsurg_deploy.jobs.job import run_job
+from robustsurg_deploy.jobs.plan import Outputs
 from robustsurg_deploy.support.arrays import Array, Size
 from robustsurg_deploy.video.reading.sources import open_source
 

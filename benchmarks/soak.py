@@ -14,7 +14,8 @@ import psutil
 from benchmarks.common import Figures
 from robustsurg_deploy import Result, Segmenter
 from robustsurg_deploy.export.model_file import export_model
-from robustsurg_deploy.jobs.job import Outputs, run_job
+from robustsurg_deploy.jobs.job import run_job
+from robustsurg_deploy.jobs.plan import Outputs
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.frame import Frame, Slot, frame_at
 from robustsurg_deploy.video.phantom import Phantom

@@ -7,7 +7,8 @@ import numpy as np
 
 from benchmarks.common import Figures, write_looped, yardstick_ms
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.jobs.job import Outputs, run_job
+from robustsurg_deploy.jobs.job import run_job
+from robustsurg_deploy.jobs.plan import Outputs
 from robustsurg_deploy.video.reading.sources import open_source
 
 

@@ -13,6 +13,7 @@ from robustsurg_deploy.cli.main import main
 from robustsurg_deploy.video.phantom import write_phantom_dataset
 from tests.helpers.paths import ROOT
 from tests.helpers.prerequisites import require
+from tests.helpers.stand_in import standing_in
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -59,14 +60,14 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def cli():
-    """Run a command in this process and check its exit status."""
+    """Run a command in this process and check its exit status, unless that is None."""
 
     def run(*arguments, status=0):
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         result = CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        assert result.exit_code == status, result.output
+        assert status in (None, result.exit_code), result.output
         return result
 
     return run
@@ -87,6 +88,14 @@ def refusal(cli):
 @pytest.fixture(scope="session")
 def segmenter():
     return Segmenter(backend="openvino")
+
+
+@pytest.fixture
+def stand_in(tmp_path, tmp_path_factory, monkeypatch):
+    """Commands run in an empty folder, with a model that takes no time."""
+    monkeypatch.chdir(tmp_path)
+    with standing_in(tmp_path_factory.mktemp("models")):
+        yield
 
 
 @pytest.fixture(scope="session")

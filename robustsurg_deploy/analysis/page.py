@@ -1,5 +1,6 @@
 """The report's HTML page. It holds its own pictures, and loads only the video beside it."""
 
+import os
 from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
@@ -83,7 +84,7 @@ class Report:
         model = summary["model"]
         places = []
         if video_name:
-            quoted = quote(video_name, errors="replace")
+            quoted = quote(os.fsencode(video_name))
             places = [quoted, f"../{quoted}"]
         sources = "".join(f'<source src="{place}">' for place in places)
         return f"""<!doctype html>

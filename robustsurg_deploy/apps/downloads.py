@@ -5,27 +5,32 @@ import threading
 import zipfile
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import asdict
 from fractions import Fraction
 from pathlib import Path
 
-from robustsurg_deploy.analysis.page import Report
 from robustsurg_deploy.apps.review import Review
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
+from robustsurg_deploy.jobs.outcome import Outcome
+from robustsurg_deploy.outputs.destinations import Destination
+from robustsurg_deploy.outputs.markers import PARTIAL
 from robustsurg_deploy.outputs.masks.stored import (
     CLASSES_FILE,
     StoredMask,
     class_table,
     encode_mask,
 )
+from robustsurg_deploy.outputs.places import MARKER, REPORT, Place
+from robustsurg_deploy.outputs.records import Provenance, Tally
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.support.files import replacing
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.writing.writer import VideoWriter
 
 OVERLAY = "overlay.mp4"
 MASKS = "masks.zip"
 PAGE = "report.html"
+TABLES_LOST = "The tables were changed or deleted on the server; run the recording again."
 TITLES = {
     OVERLAY: "Overlay video",
     MASKS: "Masks",
@@ -48,15 +53,27 @@ class Download:
         self.path = Future[Path]()
 
     @property
-    def has_failed(self) -> bool:
-        return self.path.done() and self.path.exception() is not None
+    def is_usable(self) -> bool:
+        """Whether it is under way, or is there as its record has it."""
+        if not self.path.done():
+            return True
+        return self.path.exception() is None and _is_as_recorded(Place(self.path.result()))
+
+
+def _is_as_recorded(place: Place) -> bool:
+    record = place.record()
+    return record is not None and place.matches(record)
 
 
 class Downloads:
-    def __init__(self, folder: Path, review: Review, report: Report, rate: Fraction) -> None:
+    def __init__(self, folder: Path, review: Review, outcome: Outcome, rate: Fraction) -> None:
+        """`folder` holds the run's report."""
+        assert outcome.report and outcome.provenance
         self._folder = folder
         self._review = review
-        self._report = report
+        self._report = outcome.report
+        self._provenance = outcome.provenance
+        self._partial = outcome.partial
         self._rate = rate
         self._by_name: dict[str, Download] = {}
         self._worker = ThreadPoolExecutor(1)
@@ -67,7 +84,7 @@ class Downloads:
         wanted = style if name in (OVERLAY, PAGE) else None
         with self._lock:
             earlier = self._by_name.get(name)
-            if earlier and earlier.style == wanted and not earlier.has_failed:
+            if earlier and earlier.style == wanted and earlier.is_usable:
                 return earlier
             if earlier:
                 earlier.stop.set()
@@ -75,8 +92,10 @@ class Downloads:
             self._by_name[name] = download
             if name in (OVERLAY, MASKS, PAGE):
                 download.path = self._worker.submit(self._write, name, style, download)
-            else:
+            elif _is_as_recorded(Place(self._folder, REPORT)):
                 download.path.set_result(self._folder / name)
+            else:
+                download.path.set_exception(InputError(TABLES_LOST))
             return download
 
     def cancel(self) -> None:
@@ -92,14 +111,25 @@ class Downloads:
             yield result
 
     def _write(self, name: str, style: OverlayStyle, download: Download) -> Path:
-        with replacing(self._folder / name) as scratch:
+        with Destination(self._folder / "downloads" / name, overwrite=True) as destination:
+            destination.reserve()
+            destination.begin(self._provenance_in(style))
+            path = destination.working
             if name == PAGE:
-                scratch.write_text(self._report.page(style, OVERLAY), "utf-8", "replace")
+                path.write_text(self._report.page(style, OVERLAY), "utf-8", "replace")
             elif name == OVERLAY:
-                self._write_overlay(scratch, self._results(download), style)
+                self._write_overlay(path, self._results(download), style)
             else:
-                self._write_masks(scratch, self._results(download))
-        return self._folder / name
+                self._write_masks(path, self._results(download))
+            if self._partial:
+                destination.abandon(self._partial)
+                return path
+            destination.complete(Tally(frames=len(self._review)))
+            return destination.path
+
+    def _provenance_in(self, style: OverlayStyle) -> Provenance:
+        settings = self._provenance.settings | {"style": asdict(style)}
+        return self._provenance.model_copy(update={"settings": settings})
 
     def _write_overlay(self, path: Path, results: Iterator[Result], style: OverlayStyle) -> None:
         writer = VideoWriter(path, self._rate)
@@ -108,12 +138,14 @@ class Downloads:
             for result in results:
                 writer.write(overlay.video_frame(result))
         finally:
-            writer.close(comment="partial" if self._report.summary["partial"] else None)
+            writer.close(comment="partial" if self._partial else None)
 
     def _write_masks(self, path: Path, results: Iterator[Result]) -> None:
         classes = self._report.description.classes
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr(CLASSES_FILE, json.dumps(class_table(classes), indent=1))
+            if self._partial:
+                archive.writestr(MARKER, f"{PARTIAL} (masks): {self._partial}\n")
             for result in results:
                 stored = StoredMask(result.index, result.time, result.mask)
                 archive.writestr(f"{result.index:06d}.png", encode_mask(stored, classes))

@@ -12,8 +12,9 @@ from robustsurg_deploy.apps.downloads import Downloads
 from robustsurg_deploy.apps.latest import Latest
 from robustsurg_deploy.apps.review import Review
 from robustsurg_deploy.drawing.overlay import OverlayStyle
-from robustsurg_deploy.jobs.job import Outputs, Settings, run_job
+from robustsurg_deploy.jobs.job import run_job
 from robustsurg_deploy.jobs.outcome import Ending
+from robustsurg_deploy.jobs.plan import Outputs, Settings
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.errors import without_folders
@@ -67,9 +68,7 @@ class Playback:
             if outcome.report and len(self.review):
                 self.report = outcome.report
                 state = "partial" if outcome.partial else "finished"
-                self.downloads = Downloads(
-                    self._folder, self.review, outcome.report, self.source.rate
-                )
+                self.downloads = Downloads(self._folder, self.review, outcome, self.source.rate)
         except Exception as error:
             self.message = without_folders(error)
         finally:

@@ -31,6 +31,9 @@ def segment(
     ] = None,
     report: Annotated[Path | None, Option(help="A folder for CSV, JSON and HTML.")] = None,
     jsonl: Annotated[Path | None, Option(help="A line of JSON a frame; - prints them.")] = None,
+    index: Annotated[
+        Path | None, Option(help="A CSV file for an archive's summary with full paths.")
+    ] = None,
     model: Model = "lite",
     backend: BackendName = "auto",
     threads: Threads = None,
@@ -65,7 +68,7 @@ def segment(
     from robustsurg_deploy.cli import segment_runs as runs
     from robustsurg_deploy.drawing.overlay import OverlayStyle
     from robustsurg_deploy.jobs.archive import Batch, ModelChoice
-    from robustsurg_deploy.jobs.job import Outputs, Settings
+    from robustsurg_deploy.jobs.plan import Outputs, Settings
     from robustsurg_deploy.video.phantom import LABEL, PhantomSource
     from robustsurg_deploy.video.reading.feeds import Patience
     from robustsurg_deploy.video.reading.live import at_own_pace
@@ -91,7 +94,8 @@ def segment(
     url = out if out and is_url(out) else None
     live = live or url is not None  # a receiver takes frames at their own pace
     choice = ModelChoice(model, backend, framing, threads)
-    outputs = Outputs(Path(out) if out and not url else None, masks, report, overwrite, jsonl, url)
+    overlay = Path(out) if out and not url else None
+    outputs = Outputs(overlay, masks, report, overwrite, jsonl, url, index)
     batch = Batch(choice, outputs, Settings(style, span, smooth, keep_audio))
     if not inputs:
         runs.run_one(at_own_pace(PhantomSource(span)) if live else PhantomSource(span), batch)

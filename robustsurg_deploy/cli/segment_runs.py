@@ -1,7 +1,8 @@
 """How `segment` shows the progress and the outcome of one input, or of many."""
 
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
 
@@ -9,10 +10,12 @@ import psutil
 
 from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.jobs import archive
-from robustsurg_deploy.jobs.archive import Batch, Row
-from robustsurg_deploy.jobs.job import Outputs, run_job
+from robustsurg_deploy.jobs.archive import Batch
+from robustsurg_deploy.jobs.job import is_feed, run_job
 from robustsurg_deploy.jobs.outcome import Ending
+from robustsurg_deploy.jobs.plan import Outputs
 from robustsurg_deploy.jobs.recordings import Contents, list_inputs
+from robustsurg_deploy.jobs.summary import Row, SummaryTable, measure_columns
 from robustsurg_deploy.outputs.sinks import is_mask_video
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.console import print_status, print_table, progress_bar
@@ -55,9 +58,8 @@ def run_inputs(
         return run_one(open_source(inputs[0], span, live, patience, cores), batch)
     if any("://" in text for text in inputs):
         raise InputError("a URL cannot be part of a batch; give it as the only input")
-    contents = list_inputs(inputs, folders.paths or [DEFAULT_FOLDER])
+    contents = list_inputs(inputs, _as_folders(folders).paths)
     names_a_file = bool(folders.overlay and folders.overlay.suffix.lower() in CONTAINERS)
-    names_a_file |= bool(folders.masks and is_mask_video(folders.masks))
     first, *others = contents.recordings
     if (
         len(inputs) == 1
@@ -76,6 +78,8 @@ def run_inputs(
 
 def run_one(source: Source, batch: Batch) -> None:
     outputs = batch.folders
+    if outputs.index:
+        raise SettingError("--index is for an archive, and this is one recording")
     if not (outputs.paths or outputs.url):
         outputs = replace(outputs, overlay=_default_overlay(source))
     segmenter = Segmenter(*astuple(batch.choice))
@@ -94,35 +98,44 @@ def run_one(source: Source, batch: Batch) -> None:
             f"warning: {outcome.unfamiliar} frames are unlike the training data; do not trust those"
         )
     if outcome.paths:
-        verb = "Wrote partial" if outcome.partial else "Wrote"
-        print_status(f"{verb} {', '.join(map(str, outcome.paths))}")
+        print_status(f"Wrote {', '.join(map(str, outcome.paths))}")
+    if outcome.partial_paths:
+        print_status(f"Wrote partial {', '.join(map(str, outcome.partial_paths))}")
     if outcome.error:
         raise outcome.error
     # A signal may also come while finished outputs are closed.
-    if outcome.ending is Ending.INTERRUPTED or (stop.is_set() and not source.is_live):
+    if outcome.ending is Ending.INTERRUPTED or (stop.is_set() and not is_feed(source)):
         raise KeyboardInterrupt
 
 
-def run_many(contents: Contents, batch: Batch, ray_address: str | None) -> None:
-    overlay, masks, report, overwrite, lines, url = astuple(batch.folders)
-    if lines or url:
-        raise SettingError("--jsonl and -o URL take one input")
-    if overlay and overlay.suffix.lower() in CONTAINERS:
-        raise InputError(f"{overlay}: with several inputs or --ray, -o names a folder")
+def _as_folders(outputs: Outputs) -> Outputs:
+    """As an archive takes them. They are absolute, since workers on a cluster start elsewhere."""
+    overlay, masks, report, *_ = astuple(outputs)
     if not (overlay or masks or report):
         overlay = DEFAULT_FOLDER
-    mask_videos = masks is not None and is_mask_video(masks)
-    if mask_videos:
+    if masks and is_mask_video(masks):
         masks = masks.with_suffix("")
-    # Absolute paths, since workers on a cluster start elsewhere.
     overlay, masks, report = (path.resolve() if path else None for path in (overlay, masks, report))
+    return replace(outputs, overlay=overlay, masks=masks, report=report)
+
+
+def _for_workers(batch: Batch) -> Batch:
+    outputs = batch.folders
+    if outputs.lines or outputs.url:
+        raise SettingError("--jsonl and -o URL take one input")
+    if outputs.overlay and outputs.overlay.suffix.lower() in CONTAINERS:
+        raise InputError(f"{outputs.overlay}: with several inputs or --ray, -o names a folder")
+    if outputs.index and outputs.index.suffix.lower() != ".csv":
+        raise SettingError(f"{outputs.index}: the index's name must end in .csv")
     model = batch.choice.model
     choice = replace(batch.choice, model=model if model in BUNDLED else str(Path(model).resolve()))
-    batch = Batch(choice, Outputs(overlay, masks, report, overwrite), batch.settings, mask_videos)
+    mask_videos = outputs.masks is not None and is_mask_video(outputs.masks)
+    return Batch(choice, _as_folders(outputs), batch.settings, mask_videos)
+
+
+def _rows(contents: Contents, batch: Batch, ray_address: str | None) -> Iterator[Row]:
+    """As the recordings finish, and then what was left out."""
     recordings = contents.recordings
-    # Faults of the model or the settings would fail every file, so they stop the run here.
-    checked = replace(choice, backend="auto") if ray_address else choice
-    Overlay(archive.load_once(checked)[0].description, batch.settings.style)
     if ray_address:
         require_extra("cluster", "--ray")
         from robustsurg_deploy.jobs.cluster import process_on_cluster
@@ -130,15 +143,40 @@ def run_many(contents: Contents, batch: Batch, ray_address: str | None) -> None:
         finishing = process_on_cluster(recordings, batch, ray_address)
     else:
         finishing = (archive.process_recording(recording, batch) for recording in recordings)
-    rows = list[Row]()
-    left_out = [Row(str(path), "left out", note=why) for path, why in contents.left_out.items()]
     with progress_bar("archive", "files", len(recordings)) as advance:
         advance(0)
         for row in finishing:
-            rows.append(row)
-            archive.write_summary(batch.root / "summary.csv", rows + left_out)
+            yield row
             advance(1)
-    header = ["input", "status", "frames", "unfamiliar", "seconds", "outputs", "note"]
-    print_table(str(batch.root / "summary.csv"), header, map(Row.cells, rows + left_out))
+    for path, why in contents.left_out.items():
+        yield Row(str(path), "left out", note=why)
+
+
+def run_many(contents: Contents, batch: Batch, ray_address: str | None) -> None:
+    batch = _for_workers(batch)
+    outputs = batch.folders
+    summary_path = batch.root / "summary.csv"
+    if outputs.index and outputs.index.resolve() == summary_path:
+        raise InputError(f"{outputs.index}: is given for two outputs")
+    # Faults of the model or the settings would fail every file, so they stop the run here.
+    checked = replace(batch.choice, backend="auto") if ray_address else batch.choice
+    segmenter, _ = archive.load_once(checked)
+    Overlay(segmenter.description, batch.settings.style)
+    measures = measure_columns(segmenter.instrument_names) if outputs.report else []
+    rows = []
+    with contextlib.ExitStack() as tables:
+        summary = tables.enter_context(SummaryTable(summary_path, measures, outputs.overwrite))
+        index = None
+        if outputs.index:
+            index = tables.enter_context(SummaryTable(outputs.index, measures, outputs.overwrite))
+        for row in _rows(contents, batch, ray_address):
+            rows.append(row)
+            summary.add(row.without_folders())
+            if index:
+                index.add(row)
+        header = ["input", "status", "frames", "unfamiliar", "seconds", "outputs", "note"]
+        title = f"{summary_path} has this table, without the folders' names"
+        print_table(title, header, map(Row.cells, rows))
     if unfinished := sum(row.status in ("failed", "partial") for row in rows):
-        raise RobustSurgError(f"{unfinished} of {len(rows)} recordings are not finished")
+        total = len(contents.recordings)
+        raise RobustSurgError(f"{unfinished} of {total} recordings are not finished")

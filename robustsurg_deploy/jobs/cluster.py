@@ -7,7 +7,9 @@ from pathlib import Path
 import ray
 
 from robustsurg_deploy.backends.registry import BACKENDS
-from robustsurg_deploy.jobs.archive import Batch, Row, output_name, process_recording
+from robustsurg_deploy.jobs.archive import Batch, process_recording
+from robustsurg_deploy.jobs.naming import output_name
+from robustsurg_deploy.jobs.summary import Row
 from robustsurg_deploy.support.errors import BackendError, one_line
 
 CORES_PER_WORKER = 2

@@ -4,59 +4,52 @@ import contextlib
 import functools
 import itertools
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from robustsurg_deploy.backends.registry import BACKENDS
-from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
+from robustsurg_deploy.drawing.overlay import Overlay
+from robustsurg_deploy.jobs.closing import close_outputs
 from robustsurg_deploy.jobs.outcome import Ending, Outcome
-from robustsurg_deploy.outputs.destinations import Destination, FolderPart
-from robustsurg_deploy.outputs.report import REPORT_FILES, ReportSink
+from robustsurg_deploy.jobs.plan import (
+    Destinations,
+    Outputs,
+    Settings,
+    destinations_of,
+    provenance_of,
+)
+from robustsurg_deploy.outputs.records import Provenance, Tally
+from robustsurg_deploy.outputs.report import ReportSink
 from robustsurg_deploy.outputs.sinks import (
+    STANDARD_OUTPUT,
     LinesSink,
     Sink,
     StreamSink,
-    is_mask_video,
     mask_sink,
     overlay_sink,
 )
 from robustsurg_deploy.runtime.pipeline import Worker
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.support.errors import (
-    InputError,
-    RobustSurgError,
-    SettingError,
-)
+from robustsurg_deploy.support.errors import InputError, RobustSurgError, SettingError
+from robustsurg_deploy.support.files import sha256_of
 from robustsurg_deploy.support.signals import stopping_on_signals
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.hardware import Codecs
+from robustsurg_deploy.video.reading.live import LiveSource
 from robustsurg_deploy.video.source import Source
-from robustsurg_deploy.video.span import Span
 from robustsurg_deploy.video.writing.encoding import CodecChoice
 
 
-@dataclass(frozen=True)
-class Settings:
-    style: OverlayStyle = field(default_factory=OverlayStyle)
-    span: Span = field(default_factory=Span)
-    smooth: bool = True
-    keep_audio: bool = False
-
-
-@dataclass(frozen=True)
-class Outputs:
-    overlay: Path | None = None
-    masks: Path | None = None
-    report: Path | None = None
-    overwrite: bool = False
-    lines: Path | None = None  # of JSON; "-" is the standard output
-    url: str | None = field(default=None, repr=False)  # to send the overlay to
-
-    @property
-    def paths(self) -> list[Path]:
-        return [path for path in (self.overlay, self.masks, self.report, self.lines) if path]
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    segmenter: Segmenter
+    source: Source
+    outputs: Outputs
+    settings: Settings
+    provenance: Provenance
+    destinations: Destinations  # the locked ones to write, which may be only some of `outputs`
+    records_notes: bool = False  # only where the source's notes cannot name a file
 
 
 class LostFramesError(RobustSurgError):
@@ -72,17 +65,57 @@ def run_job(
     stop: Stop | None = None,
     more_sinks: Sequence[Sink] = (),
 ) -> Outcome:
+    """Lock the outputs and `carry_out` the job. It replaces nothing without `outputs.overwrite`."""
+    settings = settings or Settings()
+    inputs = [source.path] if source.path else []
+    destinations = destinations_of(outputs, inputs)
+    with locked(destinations):
+        for destination in destinations.values():
+            destination.refuse_existing()
+        model_hash = sha256_of(segmenter.model_path)
+        job = Job(
+            segmenter=segmenter,
+            source=source,
+            outputs=outputs,
+            settings=settings,
+            provenance=provenance_of(inputs, model_hash, segmenter.framing, settings),
+            destinations=destinations,
+        )
+        return carry_out(job, stop or Stop(), on_result, more_sinks)
+
+
+@contextlib.contextmanager
+def locked(destinations: Destinations) -> Iterator[None]:
+    with contextlib.ExitStack() as locks:
+        for destination in destinations.values():
+            locks.enter_context(destination)
+        yield
+
+
+def is_feed(source: Source) -> bool:
+    """Whether stopping is its only way to end. A recording at its own pace has an end."""
+    return isinstance(source, LiveSource) and not source.is_recording
+
+
+def carry_out(
+    job: Job,
+    stop: Stop,
+    on_result: Callable[[Result], object] = lambda result: None,
+    more_sinks: Sequence[Sink] = (),
+) -> Outcome:
     """Raises if nothing could be written. After that, a fault is reported in the outcome.
 
     Ctrl-C and SIGTERM set `stop`, which ends the run and keeps what it wrote.
     """
-    settings = settings or Settings()
-    stop = stop or Stop()
+    segmenter = job.segmenter
+    source = job.source
+    for destination in job.destinations.values():
+        destination.reserve()
     codecs = Codecs(source, segmenter.cores, BACKENDS[segmenter.backend.name].on_gpu)
-    sinks = [*more_sinks, *_open_sinks(segmenter, source, outputs, settings, codecs.encoder_for)]
-    outcome = Outcome()
+    sinks = [*more_sinks, *_open_sinks(job, codecs.encoder_for)]
+    outcome = Outcome(provenance=job.provenance)
     started = time.perf_counter()
-    results = segmenter.stream(source, smooth=settings.smooth, stop=stop)
+    results = segmenter.stream(source, smooth=job.settings.smooth, stop=stop)
     with stopping_on_signals(stop):
         with contextlib.closing(results):
             first = next(results, None)
@@ -91,9 +124,10 @@ def run_job(
             if first is None:
                 raise InputError(f"{source.name}: no frames in the part asked for")
             outcome.first_frame_at = time.time()
-            for destination in _destinations(sinks):
-                destination.begin()
-            workers = [Worker(sink.write, stop, segmenter.cores.overlap) for sink in sinks]
+            for destination in job.destinations.values():
+                destination.begin(job.provenance)
+            writers = [functools.partial(_write, sink) for sink in sinks]
+            workers = [Worker(write, stop, segmenter.cores.overlap) for write in writers]
             try:
                 for result in itertools.chain([first], results):
                     for worker in workers:
@@ -107,7 +141,13 @@ def run_job(
             except Exception as error:
                 outcome.fail(error)
             _settle_ending(outcome, source, stop)
-        _close(sinks, workers, outcome)
+        tally = Tally(
+            frames=outcome.frames,
+            unfamiliar=outcome.unfamiliar,
+            seconds=round(time.perf_counter() - started, 1),
+            notes=tuple(source.omissions.notes) if job.records_notes else (),
+        )
+        close_outputs(sinks, workers, tally, outcome)
     outcome.report = next((sink.report for sink in sinks if isinstance(sink, ReportSink)), None)
     outcome.codecs = str(codecs)
     outcome.dropped = source.dropped
@@ -115,80 +155,42 @@ def run_job(
     return outcome
 
 
+def _write(sink: Sink, result: Result) -> None:
+    if sink.destination:
+        sink.destination.require_in_place()
+    sink.write(result)
+
+
 def _settle_ending(outcome: Outcome, source: Source, stop: Stop) -> None:
     lost = source.omissions.lost
     if stop.is_set():
-        if not source.is_live:  # a live recording has no other way to end
+        if not is_feed(source):
             outcome.interrupt()
     elif lost:
         outcome.fail(LostFramesError(f"{source.name}: {lost} frames are lost to damage"))
 
 
-def _open_sinks(
-    segmenter: Segmenter, source: Source, outputs: Outputs, settings: Settings, codec: CodecChoice
-) -> list[Sink]:
+def _open_sinks(job: Job, codec: CodecChoice) -> list[Sink]:
     """In the order in which they close: the quick ones first."""
-    paths = outputs.paths
-    for path in paths:
-        if path.exists() and source.path and _holds(path, source.path):
-            raise InputError(f"{path}: is the input; choose another output")
-    files = [outputs.overlay, outputs.lines]
-    if outputs.masks and is_mask_video(outputs.masks):
-        files.append(outputs.masks)
-    for file in files:
-        if file and sum(path.resolve() == file.resolve() for path in paths) > 1:
-            raise InputError(f"{file}: is given for two outputs")
-    description = segmenter.description
-    overwrite = outputs.overwrite
+    outputs = job.outputs
+    source = job.source
+    settings = job.settings
+    description = job.segmenter.description
+    if settings.keep_audio and not outputs.overlay:
+        raise SettingError("--keep-audio needs an overlay video; name one with -o")
     overlay = Overlay(description, settings.style)
     sinks: list[Sink] = []
-    if outputs.lines:
-        sinks.append(LinesSink(outputs.lines, overwrite, description))
+    if outputs.lines == STANDARD_OUTPUT or "lines" in job.destinations:
+        sinks.append(LinesSink(job.destinations.get("lines"), description))
     if outputs.url:
         sinks.append(StreamSink(outputs.url, overlay, source.rate, codec))
-    if outputs.report:
-        folder = Destination(outputs.report, overwrite, FolderPart("report", REPORT_FILES))
+    if report := job.destinations.get("report"):
         video = outputs.overlay.name if outputs.overlay else None
-        sinks.append(ReportSink(folder, segmenter, source, settings.style, asdict(settings), video))
-    if outputs.masks:
-        sinks.append(mask_sink(outputs.masks, overwrite, description, source.rate))
-    if outputs.overlay:
         sinks.append(
-            overlay_sink(outputs.overlay, overwrite, overlay, source, settings.keep_audio, codec)
+            ReportSink(report, job.segmenter, source, settings.style, job.provenance, video)
         )
-    elif settings.keep_audio:
-        raise SettingError("--keep-audio needs an overlay video; name one with -o")
+    if masks := job.destinations.get("masks"):
+        sinks.append(mask_sink(masks, description, source.rate))
+    if painted := job.destinations.get("overlay"):
+        sinks.append(overlay_sink(painted, overlay, source, settings.keep_audio, codec))
     return sinks
-
-
-def _destinations(sinks: list[Sink]) -> list[Destination]:
-    return [sink.destination for sink in sinks if sink.destination]
-
-
-def _holds(output: Path, source: Path) -> bool:
-    """Whether writing the output could replace the source."""
-    is_named_as_mask = source.stem.isdecimal() and source.suffix == ".png"
-    return output.samefile(source) or (is_named_as_mask and output.samefile(source.parent))
-
-
-def _close(sinks: list[Sink], workers: list[Worker[Result]], outcome: Outcome) -> None:
-    def attempt(step: Callable[[], None]) -> None:
-        try:
-            step()
-        except KeyboardInterrupt:
-            outcome.interrupt()
-        except Exception as error:
-            outcome.fail(error)
-
-    for worker in workers:
-        attempt(worker.finish)
-    for sink, worker in zip(sinks, workers, strict=True):
-        if not worker.is_busy:
-            attempt(functools.partial(sink.close, outcome.partial))
-    for destination in reversed(_destinations(sinks)):
-        if outcome.partial:
-            with contextlib.suppress(OSError):  # on a full disk the first marker stays
-                destination.mark_partial(outcome.partial)
-        else:
-            destination.complete()
-        outcome.paths.append(destination.working if outcome.partial else destination.path)

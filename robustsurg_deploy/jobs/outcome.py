@@ -5,7 +5,10 @@ from enum import Enum, auto
 from pathlib import Path
 
 from robustsurg_deploy.analysis.page import Report
+from robustsurg_deploy.outputs.records import Provenance
 from robustsurg_deploy.support.errors import without_folders
+
+INTERRUPTED = "interrupted"
 
 
 class Ending(Enum):
@@ -24,14 +27,16 @@ class Outcome:
     seconds: float = 0
     first_frame_at: float = 0  # time.time()
     codecs: str = ""
-    paths: list[Path] = field(default_factory=list)
+    paths: list[Path] = field(default_factory=list)  # of finished outputs
+    partial_paths: list[Path] = field(default_factory=list)
+    provenance: Provenance | None = None
     report: Report | None = None
 
     @property
     def partial(self) -> str | None:
-        """Why the outputs are partial, if they are."""
+        """Why outputs are partial, if any are."""
         if self.ending is Ending.INTERRUPTED:
-            return "interrupted"
+            return INTERRUPTED
         return None if self.error is None else without_folders(self.error)
 
     def interrupt(self) -> None:

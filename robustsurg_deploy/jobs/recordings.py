@@ -2,23 +2,21 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from robustsurg_deploy.jobs.naming import tag_of
+from robustsurg_deploy.outputs import migration
+from robustsurg_deploy.outputs.places import recorded_names
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.support.files import find_files, natural_key
+from robustsurg_deploy.support.files import find_files, natural_key, walk
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.video.reading.dicom import is_dicom
 from robustsurg_deploy.video.reading.file_source import VIDEO_SUFFIXES
 from robustsurg_deploy.video.reading.sources import open_file
 from robustsurg_deploy.video.span import Span
 
-TAG = r"-[0-9a-f]{8}"
-# What an archive's run writes, which may be inside the archive.
-OURS = re.compile(rf".*{TAG}(_(overlay|masks)(\.partial)?\.(mp4|mkv).*)")
-OURS_AMONG_OUTPUTS = re.compile(rf".*{TAG}|finished|summary\.csv")
 NEVER_FOOTAGE = frozenset({"thumbs.db", "desktop.ini", "dicomdir"})
 
 
@@ -32,28 +30,68 @@ class Contents:
 def contents_of(folder: Path, outputs: Collection[Path] = ()) -> Contents:
     """At any depth. `outputs` are the folders that this run writes to."""
     found = Contents()
-    resolved = {path.resolve() for path in outputs}
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        is_output = Path(parent).resolve() in resolved
-
-        def is_theirs(name: str, is_output: bool = is_output) -> bool:
-            is_ours = OURS.fullmatch(name) or (is_output and OURS_AMONG_OUTPUTS.fullmatch(name))
-            return not (is_ours or name.startswith(".") or name.lower() in NEVER_FOOTAGE)
-
-        folders[:] = filter(is_theirs, folders)
+    listings = _list_each_folder_once(folder, found.left_out)
+    tags = _known_tags(listings, outputs)
+    for parent, names in listings.items():
+        ours = recorded_names(parent, names) | migration.unrecorded_names(parent, names, tags)
+        is_output = any(parent.resolve().is_relative_to(path.resolve()) for path in outputs)
         pictures = 0
-        for path in (Path(parent, name) for name in filter(is_theirs, names)):
-            if path.suffix.lower() in IMAGE_SUFFIXES:
+        for name in filter(_may_be_footage, names):
+            path = parent / name
+            if name in ours:
+                if _is_named_as_video(name) and not is_output:
+                    found.left_out[path] = "an earlier run's output; name it to segment it"
+            elif path.suffix.lower() in IMAGE_SUFFIXES:
                 pictures += 1
-            elif path.suffix.lower() in VIDEO_SUFFIXES or _is_dicom(path):
+            elif _is_named_as_video(name) or _is_dicom(path):
                 found.recordings.append(path)
             else:
                 found.left_out[path] = "not a known kind of video; name it as an input to try it"
         if pictures:
-            found.picture_folders.append(Path(parent))
-            found.left_out[Path(parent)] = f"{pictures} pictures; name the folder to segment them"
+            found.picture_folders.append(parent)
+            found.left_out[parent] = f"{pictures} pictures; name the folder to segment them"
     found.recordings.sort(key=natural_key)
     return found
+
+
+def _list_each_folder_once(root: Path, left_out: dict[Path, str]) -> dict[Path, list[str]]:
+    """The names of each folder's files. A folder that cannot be read is added to `left_out`."""
+
+    def leave_out(error: OSError) -> None:
+        left_out[Path(error.filename)] = f"cannot be read: {error.strerror}"
+
+    seen = set()
+    listings = {}
+    for parent, folders, names in walk(root, leave_out):
+        if parent.resolve() in seen:
+            folders.clear()
+        else:
+            seen.add(parent.resolve())
+            listings[parent] = sorted(names)
+    return listings
+
+
+def _known_tags(listings: dict[Path, list[str]], outputs: Collection[Path]) -> set[str]:
+    """Of the recordings whose outputs may be here without a record."""
+    tags = migration.noted_tags([*listings, *outputs])
+    for parent, names in listings.items():
+        files = (parent / name for name in names)
+        others = (file for file in files if file.suffix.lower() not in IMAGE_SUFFIXES)
+        tags |= {tag_of(_real(path)) for path in [parent, *others]}
+    return tags
+
+
+def _real(path: Path) -> Path:
+    """`resolve` would raise for a link to itself."""
+    return Path(os.path.realpath(path))
+
+
+def _may_be_footage(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in NEVER_FOOTAGE
+
+
+def _is_named_as_video(name: str) -> bool:
+    return Path(name).suffix.lower() in VIDEO_SUFFIXES
 
 
 def _is_dicom(path: Path) -> bool:
@@ -86,8 +124,8 @@ def list_inputs(
         elif path.is_dir() and is_folder_of_frames(path, found.recordings):
             stray = dict.fromkeys(found.recordings, "a video in a folder of frames")
             found = Contents([path], stray)
-        listed.recordings += (each.resolve() for each in found.recordings)
-        listed.left_out |= {each.resolve(): why for each, why in found.left_out.items()}
+        listed.recordings += (_real(each) for each in found.recordings)
+        listed.left_out |= {_real(each): why for each, why in found.left_out.items()}
     listed.recordings = list(dict.fromkeys(listed.recordings))
     return Contents(
         listed.recordings,

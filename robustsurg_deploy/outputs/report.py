@@ -1,7 +1,5 @@
 """`--report`: tables, a JSON summary and an HTML page."""
 
-from typing import Any
-
 import robustsurg_deploy
 from robustsurg_deploy.analysis.activity import Activity
 from robustsurg_deploy.analysis.areas import shares_and_confidence
@@ -10,13 +8,14 @@ from robustsurg_deploy.analysis.tables import Tables
 from robustsurg_deploy.analysis.timeline import Timeline
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.outputs.destinations import Destination
+from robustsurg_deploy.outputs.records import Provenance
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.support.files import replacing, sha256_of, write_json
+from robustsurg_deploy.support.files import replacing, write_json
+from robustsurg_deploy.support.text import printable
 from robustsurg_deploy.video.source import Source
 
 REPORT_VERSION = 1
-REPORT_FILES = r"(frames|instruments|events)\.csv|tracks\.txt|summary\.json|report\.html"
 
 
 class ReportSink:
@@ -26,13 +25,13 @@ class ReportSink:
         segmenter: Segmenter,
         source: Source,
         style: OverlayStyle,
-        settings: dict[str, Any],
+        provenance: Provenance,
         video_name: str | None,
     ) -> None:
         self.destination = destination
         self._segmenter = segmenter
         self._source = source
-        self._settings = settings | {"framing": segmenter.framing}
+        self._provenance = provenance
         self._style = style
         self._video_name = video_name
         self._timeline = Timeline[Result](len(segmenter.classes))
@@ -61,23 +60,23 @@ class ReportSink:
         summary = {
             "format_version": REPORT_VERSION,
             "software": f"robustsurg-deploy {robustsurg_deploy.__version__}",
-            "input": self._source.name,
-            "partial": partial,
+            "input": printable(self._source.name),
+            "partial": partial and printable(partial),
             "frames": frames,
             "unfamiliar_frames": unfamiliar,
             "dropped_frames": self._source.dropped,
             "lost_frames": self._source.omissions.lost,
-            "warnings": self._source.omissions.notes,
+            "warnings": list(map(printable, self._source.omissions.notes)),
             "start": round(self._timeline.start, 4),
             "end": round(self._timeline.end, 4),
             "mean_shares": dict(zip(segmenter.classes, shares.round(4).tolist(), strict=True)),
             "model": {
                 "name": description.name,
-                "sha256": sha256_of(segmenter.model_path),
+                "sha256": self._provenance.model,
                 "not_validated": [info.name for info in description.classes if not info.validated],
             },
             "backend": str(segmenter.backend),
-            "settings": self._settings,
+            "settings": self._provenance.settings,
         }
         summary |= self._activity.summary()
         write_json(self.destination.working / "summary.json", summary)

@@ -1,12 +1,11 @@
 """The outputs of a run: an overlay video or picture, and mask files."""
 
 import json
-import re
 import sys
 from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TextIO
 
 import PIL.Image
 import PIL.PngImagePlugin
@@ -14,10 +13,9 @@ import PIL.PngImagePlugin
 from robustsurg_deploy.analysis.plain_data import result_record
 from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.drawing.overlay import Overlay
-from robustsurg_deploy.outputs.destinations import Destination, FolderPart
+from robustsurg_deploy.outputs.destinations import Destination
 from robustsurg_deploy.outputs.masks.stored import (
     CLASSES_FILE,
-    MASK_NAME,
     StoredMask,
     class_table,
     encode_mask,
@@ -86,21 +84,21 @@ class StreamSink:
 class LinesSink:
     """A line of JSON for each frame, as soon as it is known."""
 
-    def __init__(self, path: Path, overwrite: bool, description: ModelDescription) -> None:
-        self.destination = None if path == STANDARD_OUTPUT else Destination(path, overwrite)
+    def __init__(self, destination: Destination | None, description: ModelDescription) -> None:
+        """Without a destination it prints them."""
+        self.destination = destination
         self._classes = description.class_names
-        self._stdout = sys.stdout
+        self._file: TextIO | None = None if destination else sys.stdout
 
     def write(self, result: Result) -> None:
+        if self._file is None and self.destination:
+            self._file = self.destination.working.open("w", encoding="utf-8")
         line = json.dumps(result_record(result, self._classes))
-        if self.destination is None:
-            print(line, file=self._stdout, flush=True)
-            return
-        with self.destination.working.open("a") as file:
-            print(line, file=file)
+        print(line, file=self._file, flush=True)
 
     def close(self, partial: str | None) -> None:
-        pass
+        if self._file and self.destination:
+            self._file.close()
 
 
 class PictureSink:
@@ -117,16 +115,16 @@ class PictureSink:
 
 
 def overlay_sink(
-    path: Path,
-    overwrite: bool,
+    destination: Destination,
     overlay: Overlay,
     source: Source,
     keep_audio: bool,
     codec: CodecChoice,
 ) -> Sink:
+    path = destination.path
     suffix = path.suffix.lower()
     if suffix in IMAGE_SUFFIXES and source.frame_count == 1:
-        return PictureSink(Destination(path, overwrite), overlay)
+        return PictureSink(destination, overlay)
     if suffix not in CONTAINERS:
         raise InputError(f"{path}: the overlay's name must end in {', '.join(CONTAINERS)}")
     if keep_audio and source.is_live:
@@ -140,15 +138,14 @@ def overlay_sink(
             AudioExcerpt(with_sound.open, with_sound.origin) if keep_audio and with_sound else None
         )
 
-    return VideoSink(Destination(path, overwrite), overlay, source.rate, audio, codec)
+    return VideoSink(destination, overlay, source.rate, audio, codec)
 
 
 class MaskFolderSink:
     """Palette PNGs whose values are class ids, named by frame index."""
 
-    def __init__(self, folder: Path, overwrite: bool, description: ModelDescription) -> None:
-        owned = f"{MASK_NAME}|{re.escape(CLASSES_FILE)}"
-        self.destination = Destination(folder, overwrite, FolderPart("masks", owned))
+    def __init__(self, destination: Destination, description: ModelDescription) -> None:
+        self.destination = destination
         self._classes = description.classes
         self._has_table = False
 
@@ -167,9 +164,9 @@ class MaskFolderSink:
 
 class MaskVideoSink:
     def __init__(
-        self, path: Path, overwrite: bool, description: ModelDescription, rate: Fraction
+        self, destination: Destination, description: ModelDescription, rate: Fraction
     ) -> None:
-        self.destination = Destination(path, overwrite)
+        self.destination = destination
         self._writer = MaskVideoWriter(self.destination.working, rate, description.classes)
 
     def write(self, result: Result) -> None:
@@ -184,9 +181,7 @@ def is_mask_video(path: Path) -> bool:
     return path.suffix.lower() == SUFFIX and not path.is_dir()
 
 
-def mask_sink(path: Path, overwrite: bool, description: ModelDescription, rate: Fraction) -> Sink:
-    if is_mask_video(path):
-        return MaskVideoSink(path, overwrite, description, rate)
-    if path.suffix.lower() in CONTAINERS and not path.is_dir():
-        raise InputError(f"{path}: masks go to a folder, or to a file whose name ends in .mkv")
-    return MaskFolderSink(path, overwrite, description)
+def mask_sink(destination: Destination, description: ModelDescription, rate: Fraction) -> Sink:
+    if destination.place.part:
+        return MaskFolderSink(destination, description)
+    return MaskVideoSink(destination, description, rate)

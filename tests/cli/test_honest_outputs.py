@@ -90,9 +90,9 @@ def test_an_archive_does_every_kind_of_video_and_lists_the_rest(cli, case, tmp_p
     (case / "d.xyz").write_text("unknown")
     cli("segment", case, "--masks", "o.mkv")
     rows = (tmp_path / "o/summary.csv").read_text().splitlines()[1:]
-    assert [row.split("Case_Name/")[1].split(",")[:2] for row in rows] == [
+    assert [row.split(",")[:2] for row in rows] == [
         *([name, "done"] for name in ("a.h264", "b.m2v", "c.m2t")),
-        *([name, "left out"] for name in ("d.xyz", "stills")),
+        *([name, "left out"] for name in ("d.xyz", "folder of frames")),
     ]
     assert len(list(tmp_path.glob("o/*_masks.mkv"))) == 3
 

@@ -48,6 +48,8 @@ def test_overlay_is_browser_ready_and_masks_are_class_ids(cli, tmp_path, segment
     content = (tmp_path / "out.mp4").read_bytes()
     assert content.index(b"moov") < content.index(b"mdat") and b"moof" not in content
     assert sorted(p.name for p in tmp_path.rglob("*") if p.is_file()) == [
+        ".masks-folder.record.json",
+        ".out.mp4.record.json",
         *(f"00000{n}.png" for n in range(3)),
         "in.mp4",
         "mask_classes.json",
@@ -152,7 +154,7 @@ def test_outputs_never_replace_the_input_or_earlier_work(cli, refusal, clip, tmp
     (tmp_path / "masks" / "notes.txt").write_text("mine")
     cli("segment", clip, "-o", "out.mp4", "--masks", "masks", "--overwrite", "--end", "0.08")
     assert len(read_clip("out.mp4")[0]) == 2
-    names = sorted(path.name for path in (tmp_path / "masks").iterdir())
+    names = sorted(path.name for path in tmp_path.glob("masks/[!.]*"))
     assert names == ["000000.png", "000001.png", "mask_classes.json", "notes.txt"]
     assert not list(tmp_path.glob("*partial*"))
 

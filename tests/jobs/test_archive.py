@@ -1,5 +1,4 @@
 import contextlib
-import csv
 import os
 import secrets
 import subprocess
@@ -12,12 +11,8 @@ import pytest
 
 from tests.helpers.clips import numbered, read_clip, write_clip
 from tests.helpers.feeds import free_port, wait_for_port
+from tests.helpers.outputs import statuses
 from tests.helpers.paths import COMMAND
-
-
-def statuses(out):
-    rows = csv.DictReader((out / "summary.csv").read_text().splitlines())
-    return {"/".join(Path(row["input"]).parts[-2:]): row["status"] for row in rows}
 
 
 def test_one_bad_file_stops_nothing_and_a_rerun_does_only_what_is_left(cli, tmp_path):
@@ -31,7 +26,7 @@ def test_one_bad_file_stops_nothing_and_a_rerun_does_only_what_is_left(cli, tmp_
     command = "segment", tmp_path, "-o", out, "--report", out
 
     assert "2 of 4 recordings" in cli(*command, status=1).stderr
-    assert list(statuses(out).values()) == ["failed", "done", "done", "partial"]
+    assert statuses(out) == ["failed", "done", "done", "partial"]
     overlays = sorted(out.glob("case-*_overlay.mp4"), key=lambda path: len(read_clip(path)[0]))
     assert [len(read_clip(path)[0]) for path in overlays] == [3, 4]
 
@@ -40,7 +35,7 @@ def test_one_bad_file_stops_nothing_and_a_rerun_does_only_what_is_left(cli, tmp_
     overlays[1].unlink()
     untouched = overlays[0].stat().st_mtime_ns
     cli(*command)
-    assert list(statuses(out).values()) == ["skipped", "done", "done"]
+    assert statuses(out) == ["skipped", "done", "done"]
     assert not list(out.rglob("*PARTIAL*"))
     assert "--overwrite" in cli(*command, "--opacity", "1", status=1).stdout
     assert overlays[0].stat().st_mtime_ns == untouched
@@ -88,6 +83,6 @@ def test_a_cluster_finishes_although_a_worker_is_killed(ray_cluster, tmp_path):
             assert process.poll() is None
         worker.kill()
         assert process.wait(timeout=180) == 0
-    assert list(statuses(out).values()) == ["done", "done"]
+    assert statuses(out) == ["done", "done"]
     assert [len(read_clip(path)[0]) for path in out.glob("*.mp4")] == [100, 100]
     assert len(list(out.glob("*/0*.png"))) == 200 and not list(out.rglob("*PARTIAL*"))

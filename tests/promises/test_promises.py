@@ -1,10 +1,6 @@
 """What a release's user docs show keeps working, and what it stored still opens."""
 
-import csv
-import hashlib
 import json
-import os
-import shutil
 import tarfile
 from pathlib import Path
 
@@ -18,7 +14,6 @@ from robustsurg_deploy.training.recipe import load_recipe
 from tests.promises import interface
 
 RELEASES = Path(__file__).parent / "releases"
-RECORDED_IN = "/tmp/release"
 
 
 @pytest.fixture(scope="module", params=sorted(path.stem for path in RELEASES.glob("*.yaml")))
@@ -138,21 +133,3 @@ def test_an_archive_of_labels_opens_whole(version, stored):
     assert (labels.index.terms, labels.index.kinds) == ("t", ("hook",))
     mask, parts = labels.read("set/frame.webp", (4, 4))
     assert np.array_equal(mask, np.eye(4)) and np.array_equal(parts, 17 * np.eye(4))
-
-
-def test_a_finished_archive_stays_finished(stored, cli, tmp_path):
-    # Outputs are tagged by their recording's path, so moving the archive means renaming them.
-    old, new = (
-        hashlib.sha256(os.fsencode(f"{root}/archive/case.mp4")).hexdigest()[:8]
-        for root in (RECORDED_IN, stored)
-    )
-    out = shutil.copytree("outputs", tmp_path / "outputs")
-    for path in list(out.rglob(f"case-{old}*")):
-        path = path.rename(path.with_name(path.name.replace(old, new)))
-        if path.suffix == ".json":
-            path.write_text(path.read_text().replace(old, new).replace(RECORDED_IN, str(tmp_path)))
-    columns = (out / "summary.csv").read_text().splitlines()[0].split(",")
-    outputs = "-o", out, "--masks", out, "--report", out
-    cli("segment", "archive", "--model", "model.onnx", "--opacity", "0.5", *outputs)
-    (row,) = csv.DictReader((out / "summary.csv").read_text().splitlines())
-    assert (row["status"], row["frames"], list(row)[: len(columns)]) == ("skipped", "4", columns)

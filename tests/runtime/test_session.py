@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.jobs.job import Outputs, run_job
+from robustsurg_deploy.jobs.job import run_job
+from robustsurg_deploy.jobs.plan import Outputs
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.frame import YuvFrame
 from robustsurg_deploy.video.phantom import Phantom, PhantomSource

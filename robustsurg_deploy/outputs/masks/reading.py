@@ -1,5 +1,6 @@
 """Read back what `--masks` wrote."""
 
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,8 +13,12 @@ from robustsurg_deploy.outputs.masks.stored import (
     decode_mask,
 )
 from robustsurg_deploy.outputs.masks.video import read_mask_video
+from robustsurg_deploy.outputs.places import MASKS, Place
+from robustsurg_deploy.outputs.records import State
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.files import natural_key
+
+log = logging.getLogger(__name__)
 
 
 def read_masks(path: str | Path) -> Iterator[StoredMask]:
@@ -21,6 +26,9 @@ def read_masks(path: str | Path) -> Iterator[StoredMask]:
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
+    record = Place(path, MASKS if path.is_dir() else None).record()
+    if record and record.state in (State.PARTIAL, State.REPLACING):
+        log.warning("%s: these masks are partial", path)
     return _from_folder(path) if path.is_dir() else read_mask_video(path)
 
 

@@ -19,6 +19,7 @@ Feed = Callable[[Stop], Generator[Frame, None, None]]  # runs until it is stoppe
 
 class LiveSource:
     is_live = True
+    is_recording = False  # one that is played at its own pace
     path: Path | None = None
 
     def __init__(self, name: str, feed: Feed, span: Span) -> None:
@@ -84,6 +85,7 @@ def at_own_pace(source: Source) -> LiveSource:
                 yield replace(frame, arrived=origin + frame.time)
 
     live = LiveSource(source.name, feed, Span())
+    live.is_recording = True
     live.path = source.path
     live.rate = source.rate
     live.frame_count = source.frame_count
