@@ -7,6 +7,10 @@ from pathlib import Path
 from robustsurg_deploy.support.cores import usable_cores
 
 
+def is_arm() -> bool:
+    return platform.machine().lower().startswith(("arm", "aarch"))
+
+
 @functools.cache
 def cpu_name() -> str:
     listing = Path("/proc/cpuinfo")

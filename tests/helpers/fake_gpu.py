@@ -219,6 +219,7 @@ class FakeTensorRt:
     TensorIOMode = SimpleNamespace(INPUT="input")
     NetworkDefinitionCreationFlag = SimpleNamespace(STRONGLY_TYPED=STRONGLY_TYPED)
     BuilderFlag = SimpleNamespace(TF32=6)
+    ComputeCapability = SimpleNamespace(CURRENT="current")  # only TensorRT-RTX has it
     IProfiler = object
     nptype = staticmethod(DTYPES.__getitem__)
 
@@ -231,6 +232,7 @@ class FakeTensorRt:
     def __init__(self, cuda):
         self.cuda, self.__version__ = cuda, "11.0.0.114"
         self.driver, self.builds, self.can_build = b"driver-1", [], True
+        self.targets = []
 
     def Runtime(self, logger):
         def deserialize_cuda_engine(plan):
@@ -267,7 +269,16 @@ class FakeTensorRt:
                 config.timings = cache if cache.content in (b"", self.driver) else None
                 return config.timings is not None
 
+            def set_compute_capability(capability, index):
+                is_allowed = index < config.num_compute_capabilities
+                if is_allowed:
+                    config.targets[index] = capability
+                return is_allowed
+
             config = SimpleNamespace(
+                num_compute_capabilities=0,
+                set_compute_capability=set_compute_capability,
+                targets={},
                 set_timing_cache=set_timing_cache,
                 clear_flag=lambda flag: None,
                 timings=SimpleNamespace(content=b""),
@@ -277,6 +288,7 @@ class FakeTensorRt:
 
         def build_serialized_network(network, config):
             self.builds.append("warm" if config.timings.content else "cold")
+            self.targets.append(config.targets)
             config.timings.serialize = lambda: memoryview(self.driver)
             return memoryview(self.driver + network.graph) if self.can_build else None
 

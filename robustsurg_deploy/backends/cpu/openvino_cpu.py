@@ -1,6 +1,7 @@
 """OpenVINO on the CPU."""
 
 import functools
+import logging
 import queue
 import threading
 from collections import Counter
@@ -11,7 +12,7 @@ import openvino
 import robustsurg_deploy
 from robustsurg_deploy.backends.cache import EngineCache
 from robustsurg_deploy.backends.cpu.unsigned import with_unsigned_activations
-from robustsurg_deploy.backends.hardware import cpu_name
+from robustsurg_deploy.backends.hardware import cpu_name, is_arm
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.protocol import (
     OVERLAPPING_CALLS,
@@ -27,16 +28,23 @@ if TYPE_CHECKING:
 
 SETTINGS = {
     "PERFORMANCE_HINT": "LATENCY",
-    "INFERENCE_PRECISION_HINT": "f32",  # or it computes in bf16 on CPUs that have it
     "ENABLE_CPU_PINNING": False,  # pinned threads stall behind the decoder's and encoder's
     "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,  # for a transformer's 8-bit matrices
 }
+
+log = logging.getLogger(__name__)
+
+
+def _settings_here() -> dict[str, object]:
+    """x86 would compute in bf16 where it can. ARM's own choice, FP16, is what makes it fast."""
+    precision = {} if is_arm() else {"INFERENCE_PRECISION_HINT": "f32"}
+    return SETTINGS | precision
 
 
 def compile_for_cpu(model: "ModelProto", **settings: object) -> Any:
     core = openvino.Core()
     return core.compile_model(
-        core.read_model(with_unsigned_activations(model)), "CPU", SETTINGS | settings
+        core.read_model(with_unsigned_activations(model)), "CPU", _settings_here() | settings
     )
 
 
@@ -63,12 +71,14 @@ class OpenVinoBackend(Backend):
         self.info = BackendInfo(
             "openvino", version.partition("-")[0], cpu_name(), _precision_of(compiled)
         )
+        if is_arm() and self.description.precision == "int8" and self.info.precision != "int8":
+            log.warning("On ARM, OpenVINO computes this INT8 model in %s", self.info.precision)
 
     def _compile(self) -> bytes:
         return compile_for_cpu(self._model.proto, **self._settings).export_model().getvalue()
 
     def _load(self, **settings: object) -> Any:
-        return self._core.import_model(self._exported, "CPU", SETTINGS | settings)
+        return self._core.import_model(self._exported, "CPU", _settings_here() | settings)
 
     def infer(self, images: Image, *, overlap: bool = False) -> NetworkOutputs:
         if not overlap:
