@@ -14,7 +14,7 @@ from robustsurg_deploy.apps.feed import SharedFeed
 from robustsurg_deploy.apps.page import build_page
 from robustsurg_deploy.apps.routes import build_routes
 from robustsurg_deploy.apps.visits import Visits
-from robustsurg_deploy.hosting.serving import ERROR_HANDLERS, listen, refuse_empty
+from robustsurg_deploy.hosting.serving import ERROR_HANDLERS, NO_TELEMETRY, listen, refuse_empty
 from robustsurg_deploy.runtime.segmenter import Segmenter
 
 HERE = Path(__file__).parent
@@ -64,7 +64,12 @@ def create_app(
         cookies = set(request.request.cookies.values())
         return visits.begin(lambda: not password or any(cookie in signed_in for cookie in cookies))
 
-    app = FastAPI(lifespan=lifespan, openapi_url=None, exception_handlers=ERROR_HANDLERS)
+    app = FastAPI(
+        lifespan=lifespan,
+        openapi_url=None,
+        exception_handlers=ERROR_HANDLERS,
+        telemetry=NO_TELEMETRY,
+    )
     app.include_router(build_routes(segmenter, visits, feed, max_upload_mb))
     fonts = ["system-ui", "sans-serif"]  # the default ones come from another host
     return gr.mount_gradio_app(
@@ -87,6 +92,7 @@ def create_app(
         footer_links=[],
         max_file_size=1,  # closes Gradio's own upload route
         ssr_mode=False,
+        app_kwargs={"telemetry": NO_TELEMETRY},
     )
 
 

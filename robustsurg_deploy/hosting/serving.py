@@ -20,6 +20,8 @@ from robustsurg_deploy.support.errors import (
 
 LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
 SILENCE_S = 30  # in the middle of a body
+# FastAPI would give addresses, which hold tokens and files' names, to a site's OpenTelemetry.
+NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
 
 
 async def receive(request: Request, target: BinaryIO, limit_mb: float) -> None:

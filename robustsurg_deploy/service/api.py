@@ -22,7 +22,7 @@ import robustsurg_deploy
 from robustsurg_deploy.analysis.plain_data import result_record
 from robustsurg_deploy.data.outlines import to_run_lengths
 from robustsurg_deploy.hosting.guards import Guard
-from robustsurg_deploy.hosting.serving import ERROR_HANDLERS, receive, refuse_empty
+from robustsurg_deploy.hosting.serving import ERROR_HANDLERS, NO_TELEMETRY, receive, refuse_empty
 from robustsurg_deploy.outputs.masks.stored import StoredMask, encode_mask
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
@@ -225,6 +225,7 @@ def create_service(
         docs_url=None,
         redoc_url=None,
         exception_handlers=ERROR_HANDLERS,
+        telemetry=NO_TELEMETRY,
     )
     app.add_middleware(Guard, token=token)
     app.post("/v1/segment", responses=RESPONSES, openapi_extra={"requestBody": IMAGE_BODY})(
