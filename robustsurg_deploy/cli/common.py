@@ -98,6 +98,14 @@ def parse_time(text: str) -> float:
     return sum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
 
 
+def parse_rate(text: str) -> float:
+    """Frames a second from "25", "0.2" or "30000/1001"."""
+    if not re.fullmatch(r"\d*\.?\d+|\d{1,9}/[1-9]\d{0,8}", text.strip()):
+        raise SettingError(f"'{text}' is not a frame rate; give one such as 25, 0.2 or 30000/1001")
+    frames, _, seconds = text.partition("/")
+    return float(frames) / float(seconds or 1)
+
+
 def parse_list(given: str | list[str] | None) -> list[str]:
     """The items of an option that takes commas, and may be repeated."""
     text = ",".join(given) if isinstance(given, list) else given or ""

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 from typer import Option
@@ -12,6 +12,7 @@ from robustsurg_deploy.cli.common import (
     Threads,
     as_program,
     parse_list,
+    parse_rate,
 )
 from robustsurg_deploy.cli.common import parse_time as seconds
 from robustsurg_deploy.support.errors import SettingError
@@ -42,6 +43,17 @@ def segment(
     start: Annotated[str, Option(help="Seconds, or H:MM:SS.")] = "0",
     end: Annotated[str | None, Option(help="Seconds, or H:MM:SS.")] = None,
     fps: Annotated[float | None, Option(help="Take at most this many frames a second.")] = None,
+    frame_rate: Annotated[
+        str | None, Option(metavar="RATE", help="Frames a second, for frames that carry no times.")
+    ] = None,
+    stereo: Annotated[
+        str,
+        Option(
+            metavar="MODE",
+            help="Two eyes: auto (by its tag), side-by-side, top-bottom, line-by-line or off.",
+        ),
+    ] = "auto",
+    join: Annotated[bool, Option("--join", help="Take the inputs as one recording.")] = False,
     smooth: Annotated[bool, Option(help="Steady the masks over time.")] = True,
     framing: Framing = None,
     classes: Annotated[
@@ -62,6 +74,9 @@ def segment(
     live: Annotated[bool, Option("--live", help="Play a file at its own pace.")] = False,
     timeout: Annotated[float, Option(help="Seconds before a silent feed is lost.")] = 10,
     reconnect: Annotated[float, Option(help="Seconds to keep trying a lost feed.")] = 60,
+    ca_file: Annotated[
+        Path | None, Option(help="Trust these PEM certificates for TLS, not the system's.")
+    ] = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Use this Ray cluster.")] = None,
 ) -> None:
     """Outline organs and instruments in recordings or a live feed."""
@@ -72,11 +87,16 @@ def segment(
     from robustsurg_deploy.video.phantom import LABEL, PhantomSource
     from robustsurg_deploy.video.reading.feeds import Patience
     from robustsurg_deploy.video.reading.live import at_own_pace
+    from robustsurg_deploy.video.reading.options import Reading, Stereo
     from robustsurg_deploy.video.span import Span
     from robustsurg_deploy.video.writing.sender import is_url
 
     if demo == bool(inputs):
         raise SettingError("give a video to segment, or --demo")
+    if demo and (frame_rate or stereo != "auto" or join):
+        raise SettingError("--frame-rate, --stereo and --join are for your own recordings")
+    if join and ray:
+        raise SettingError("--join makes one recording, and --ray is for many")
     style = OverlayStyle(
         classes=tuple(parse_list(classes)) or None,
         opacity=opacity,
@@ -95,10 +115,14 @@ def segment(
     live = live or url is not None  # a receiver takes frames at their own pace
     choice = ModelChoice(model, backend, framing, threads)
     overlay = Path(out) if out and not url else None
-    outputs = Outputs(overlay, masks, report, overwrite, jsonl, url, index)
-    batch = Batch(choice, outputs, Settings(style, span, smooth, keep_audio))
+    outputs = Outputs(overlay, masks, report, overwrite, jsonl, url, index, ca_file)
+    rate = None if frame_rate is None else parse_rate(frame_rate)
+    reading = Reading(rate, cast(Stereo, stereo))  # which checks it
+    batch = Batch(choice, outputs, Settings(style, span, smooth, keep_audio, reading))
     if not inputs:
         runs.run_one(at_own_pace(PhantomSource(span)) if live else PhantomSource(span), batch)
+    elif join:
+        runs.run_joined(inputs, batch, live)
     else:
         runs.run_inputs(inputs, batch, live, Patience(timeout, reconnect), ray)
 

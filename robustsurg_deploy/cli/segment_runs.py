@@ -47,15 +47,46 @@ def _default_overlay(source: Source) -> Path:
     return Path(f"{path.stem}_overlay{'.png' if is_still else '.mp4'}")
 
 
+def _open(
+    named: str | Path | list[str | Path], batch: Batch, live: bool, patience: Patience | None = None
+) -> Source:
+    settings = batch.settings
+    cores = Cores(batch.choice.threads)
+    ca_file = batch.folders.ca_file
+    return open_source(named, settings.span, live, patience, cores, settings.reading, ca_file)
+
+
+def _note_left_out(source: Source, left_out: dict[Path, str]) -> None:
+    for path, why in left_out.items():
+        what = why if path.is_dir() else f"{path.name}: {why}"
+        source.omissions.note(f"left out {what}")
+
+
+def run_joined(inputs: Sequence[str], batch: Batch, live: bool) -> None:
+    """A folder stands for the videos in it."""
+    parts: list[str | Path] = []
+    left_out: dict[Path, str] = {}
+    for text in inputs:
+        if not Path(text).is_dir():
+            parts.append(text)
+            continue
+        contents = list_inputs([text], batch.folders.paths)
+        if len({path.parent for path in contents.recordings}) > 1:  # they may be several patients'
+            raise InputError(f"{text}: has videos in several folders; name the files to join")
+        parts += contents.recordings
+        left_out |= contents.left_out
+    source = _open(parts, batch, live)
+    _note_left_out(source, left_out)
+    run_one(source, batch)
+
+
 def run_inputs(
     inputs: Sequence[str], batch: Batch, live: bool, patience: Patience, ray_address: str | None
 ) -> None:
     """One recording goes to the outputs as they are named; several go into them as folders."""
-    span = batch.settings.span
     folders = batch.folders
-    cores = Cores(batch.choice.threads)
     if len(inputs) == 1 and not ray_address and not Path(inputs[0]).is_dir():
-        return run_one(open_source(inputs[0], span, live, patience, cores), batch)
+        return run_one(_open(inputs[0], batch, live, patience), batch)
     if any("://" in text for text in inputs):
         raise InputError("a URL cannot be part of a batch; give it as the only input")
     contents = list_inputs(inputs, _as_folders(folders).paths)
@@ -66,10 +97,8 @@ def run_inputs(
         and not (ray_address or others)
         and (first.is_dir() or names_a_file or live or folders.lines)
     ):
-        source = open_source(Path(inputs[0]) if first.is_dir() else first, span, live, cores=cores)
-        for path, why in contents.left_out.items():
-            what = why if path.is_dir() else f"{path.name}: {why}"
-            source.omissions.note(f"left out {what}")
+        source = _open(Path(inputs[0]) if first.is_dir() else first, batch, live)
+        _note_left_out(source, contents.left_out)
         return run_one(source, batch)
     if live:
         raise SettingError("--live takes one input")

@@ -92,9 +92,11 @@ def _process(recording: Path, name: str, batch: Batch) -> Row:
         if not due:
             row = _skipped(recording, destinations)
         else:
+            span = batch.settings.span
+            reading = batch.settings.reading
             job = Job(
                 segmenter=segmenter,
-                source=open_source(recording, batch.settings.span, cores=segmenter.cores),
+                source=open_source(recording, span, cores=segmenter.cores, reading=reading),
                 outputs=outputs,
                 settings=batch.settings,
                 provenance=provenance,

@@ -37,8 +37,10 @@ from robustsurg_deploy.support.signals import stopping_on_signals
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.hardware import Codecs
 from robustsurg_deploy.video.reading.live import LiveSource
-from robustsurg_deploy.video.source import Source
+from robustsurg_deploy.video.source import Source, warn_of_assumed_rate
+from robustsurg_deploy.video.span import Span
 from robustsurg_deploy.video.writing.encoding import CodecChoice
+from robustsurg_deploy.video.writing.sender import VideoSender
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +69,7 @@ def run_job(
 ) -> Outcome:
     """Lock the outputs and `carry_out` the job. It replaces nothing without `outputs.overwrite`."""
     settings = settings or Settings()
-    inputs = [source.path] if source.path else []
+    inputs = source.paths
     destinations = destinations_of(outputs, inputs)
     with locked(destinations):
         for destination in destinations.values():
@@ -113,6 +115,8 @@ def carry_out(
         destination.reserve()
     codecs = Codecs(source, segmenter.cores, BACKENDS[segmenter.backend.name].on_gpu)
     sinks = [*more_sinks, *_open_sinks(job, codecs.encoder_for)]
+    if job.outputs.report or job.outputs.lines or job.settings.span != Span():
+        warn_of_assumed_rate(source)
     outcome = Outcome(provenance=job.provenance)
     started = time.perf_counter()
     results = segmenter.stream(source, smooth=job.settings.smooth, stop=stop)
@@ -182,8 +186,6 @@ def _open_sinks(job: Job, codec: CodecChoice) -> list[Sink]:
     sinks: list[Sink] = []
     if outputs.lines == STANDARD_OUTPUT or "lines" in job.destinations:
         sinks.append(LinesSink(job.destinations.get("lines"), description))
-    if outputs.url:
-        sinks.append(StreamSink(outputs.url, overlay, source.rate, codec))
     if report := job.destinations.get("report"):
         video = outputs.overlay.name if outputs.overlay else None
         sinks.append(
@@ -193,4 +195,8 @@ def _open_sinks(job: Job, codec: CodecChoice) -> list[Sink]:
         sinks.append(mask_sink(masks, description, source.rate))
     if painted := job.destinations.get("overlay"):
         sinks.append(overlay_sink(painted, overlay, source, settings.keep_audio, codec))
+    if outputs.url:
+        is_sole_output = not sinks
+        sender = VideoSender(outputs.url, source.rate, codec, outputs.ca_file, is_sole_output)
+        sinks.append(StreamSink(sender, overlay))
     return sinks

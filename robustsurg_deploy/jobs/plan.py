@@ -13,6 +13,7 @@ from robustsurg_deploy.outputs.records import Provenance
 from robustsurg_deploy.outputs.sinks import STANDARD_OUTPUT, is_mask_video
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
+from robustsurg_deploy.video.reading.options import Reading
 from robustsurg_deploy.video.span import Span
 from robustsurg_deploy.video.writing.writer import CONTAINERS
 
@@ -27,6 +28,7 @@ class Settings:
     span: Span = field(default_factory=Span)
     smooth: bool = True
     keep_audio: bool = False
+    reading: Reading = field(default_factory=Reading)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Outputs:
     lines: Path | None = None  # of JSON; "-" is the standard output
     url: str | None = field(default=None, repr=False)  # to send the overlay to
     index: Path | None = None  # an archive's table with full paths
+    ca_file: Path | None = None  # the authorities to trust for `url`
 
     @property
     def paths(self) -> list[Path]:

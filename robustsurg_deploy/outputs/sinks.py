@@ -25,7 +25,7 @@ from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.support.errors import InputError, SettingError
 from robustsurg_deploy.support.files import replacing, write_json
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
-from robustsurg_deploy.video.reading.file_source import FileSource
+from robustsurg_deploy.video.sound import has_sound, sound_of
 from robustsurg_deploy.video.source import Source
 from robustsurg_deploy.video.writing.audio import AudioExcerpt
 from robustsurg_deploy.video.writing.encoding import CodecChoice
@@ -70,9 +70,9 @@ class VideoSink:
 class StreamSink:
     destination = None
 
-    def __init__(self, url: str, overlay: Overlay, rate: Fraction, codec: CodecChoice) -> None:
+    def __init__(self, sender: VideoSender, overlay: Overlay) -> None:
         self._overlay = overlay
-        self._sender = VideoSender(url, rate, codec)
+        self._sender = sender
 
     def write(self, result: Result) -> None:
         self._sender.write(self._overlay.video_frame(result))
@@ -129,14 +129,11 @@ def overlay_sink(
         raise InputError(f"{path}: the overlay's name must end in {', '.join(CONTAINERS)}")
     if keep_audio and source.is_live:
         raise SettingError("--keep-audio works on recordings, and not with a live source")
-    with_sound = source if isinstance(source, FileSource) and source.has_audio else None
-    if keep_audio and not with_sound:
+    if keep_audio and not has_sound(source):
         source.omissions.note("has no sound to keep")
 
     def audio() -> AudioExcerpt | None:
-        return (
-            AudioExcerpt(with_sound.open, with_sound.origin) if keep_audio and with_sound else None
-        )
+        return sound_of(source) if keep_audio else None
 
     return VideoSink(destination, overlay, source.rate, audio, codec)
 

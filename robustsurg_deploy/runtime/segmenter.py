@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable
 from pathlib import Path
+from typing import Any
 
 import cv2
 
@@ -21,9 +22,12 @@ from robustsurg_deploy.support.stopwatch import Stopwatch
 from robustsurg_deploy.video.frame import RgbFrame
 from robustsurg_deploy.video.reading.arrays import ArraySource, SpannedSource
 from robustsurg_deploy.video.reading.live import LiveSource, at_own_pace
+from robustsurg_deploy.video.reading.options import Reading, Stereo
 from robustsurg_deploy.video.source import Source
 from robustsurg_deploy.video.span import Span
 from robustsurg_deploy.weights import DEFAULT_MODEL
+
+Streamable = str | Path | int | Source | Iterable[Image] | Iterable[str | Path]
 
 
 class Segmenter:
@@ -78,21 +82,29 @@ class Segmenter:
 
     def stream(
         self,
-        source: str | Path | int | Source | Iterable[Image],
+        source: Streamable,
         *,
         smooth: bool = True,
         start: float = 0,
         end: float | None = None,
         fps: float | None = None,
         live: bool = False,
+        frame_rate: float | None = None,
+        stereo: Stereo = "auto",
+        join: bool = False,
+        ca_file: str | Path | None = None,
         stop: Stop | None = None,
     ) -> Generator[Result, None, None]:
         """Results for a video, a folder of frames, a URL, a camera, or RGB arrays.
 
         Times are in seconds. Feeds, and others with `live`, skip to their newest frame, which
         leaves gaps in `index`. Setting `stop`, from any thread, ends the stream.
+        `frame_rate` is for frames that carry no times. With `join`, `source` lists the files of
+        one recording. `ca_file` holds the authorities to trust for TLS.
         """
-        opened = self._open(source, Span(start, end, fps))
+        opened = self._open(
+            source, Span(start, end, fps), Reading(frame_rate, stereo), join, ca_file
+        )
         if live and not opened.is_live:
             opened = at_own_pace(opened)
         stop = stop or Stop()
@@ -103,11 +115,16 @@ class Segmenter:
             return session.take_ahead(frames, stop)
         return session.take_all(frames, stop)
 
-    def _open(self, source: str | Path | int | Source | Iterable[Image], span: Span) -> Source:
-        if isinstance(source, str | Path | int):
+    def _open(
+        self, source: Any, span: Span, reading: Reading, join: bool, ca_file: str | Path | None
+    ) -> Source:
+        is_named = isinstance(source, str | Path | int)
+        if is_named or join:
             from robustsurg_deploy.video.reading.sources import open_source
 
-            return open_source(source, span, cores=self.cores)
+            named = source if is_named else list(source)
+            authorities = Path(ca_file) if ca_file else None
+            return open_source(named, span, cores=self.cores, reading=reading, ca_file=authorities)
         if isinstance(source, Iterable):
-            return ArraySource(source, span)
+            return ArraySource(source, span, reading)
         return source if span == Span() else SpannedSource(source, span)

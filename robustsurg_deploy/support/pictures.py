@@ -47,6 +47,14 @@ def count_pages(path: Path) -> int:
         return 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
 
 
+def colour_tags(path: Path) -> tuple[int, int] | None:
+    """The primaries and the transfer that a PNG states, in the numbers that video uses."""
+    with path.open("rb") as file:
+        header = file.read(PNG_HEADER_BYTES).partition(b"IDAT")[0]
+    tags = header.partition(b"\0\0\0\4cICP")[2]
+    return (tags[0], tags[1]) if header.startswith(b"\x89PNG") and len(tags) >= 4 else None
+
+
 def count_pixels(file: BinaryIO, name: str) -> int:
     """From the header alone."""
     with _opened(file, name) as picture:

@@ -1,9 +1,12 @@
 """Names of cameras and network streams, and how FFmpeg opens each."""
 
+import errno
 import re
+import ssl
 import sys
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import av
@@ -12,6 +15,7 @@ from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.pyav import open_input
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "udp", "rtp", "tcp", "http", "https")
+TLS_SCHEMES = ("rtsps:", "rtmps:", "https:")
 HOST = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]*)(:\d+)?")
 NETWORK_OPTIONS = {
     "protocol_whitelist": ",".join([*SCHEMES, "tls", "crypto"]),
@@ -33,14 +37,32 @@ def without_secrets(url: str) -> str:
     return f"{scheme}://{host if HOST.fullmatch(host) else ''}"
 
 
+def tls_options(ca_file: Path | None) -> dict[str, str]:
+    """FFmpeg accepts any certificate unless it is told otherwise.
+
+    It would look for the system's authorities where the machine that built it kept them.
+    """
+    if ca_file:
+        try:
+            ssl.create_default_context(cafile=ca_file)
+        except OSError:
+            raise InputError(f"{ca_file}: not a readable file of PEM certificates") from None
+    authorities = ca_file or ssl.get_default_verify_paths().cafile
+    return {"tls_verify": "1"} | ({"ca_file": str(authorities)} if authorities else {})
+
+
 @dataclass(frozen=True)
 class Address:
     name: str  # safe to print
     target: str = field(repr=False)
     driver: str | None = None  # FFmpeg's capture format, for a camera
+    ca_file: Path | None = None
 
     def open(self, timeout: float) -> Any:
-        options = dict(CAMERA_OPTIONS.get(self.driver, {}) if self.driver else NETWORK_OPTIONS)
+        if self.driver:
+            options = dict(CAMERA_OPTIONS.get(self.driver, {}))
+        else:
+            options = NETWORK_OPTIONS | tls_options(self.ca_file)
         deadline = time.monotonic() + timeout
         try:
             return open_input(
@@ -68,8 +90,10 @@ def parse_address(text: str) -> Address | None:
     return Address(text, f"/dev/video{device}" if device.isdecimal() else device, "v4l2")
 
 
-def cause_of(error: Exception) -> str:
+def cause_of(error: Exception, url: str) -> str:
     """FFmpeg's own messages quote the URL, credentials and all."""
     if isinstance(error, av.ExitError | TimeoutError):
         return "timed out"
+    if url.startswith(TLS_SCHEMES) and getattr(error, "errno", None) == errno.EIO:
+        return "TLS failed; its certificate must name this host and be trusted, as by --ca-file"
     return str(getattr(error, "strerror", None) or error)

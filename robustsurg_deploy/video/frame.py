@@ -1,6 +1,6 @@
 """A frame: its picture, and its place in its source."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -19,6 +19,14 @@ class Slot(NamedTuple):
     index: int  # type: ignore[assignment]
     time: float
     duration: float
+
+
+class Picture(NamedTuple):
+    content: Image | Planes
+    pixel_aspect: Fraction = Fraction(1)
+
+
+Timed = tuple[Slot, Callable[[], Picture]]  # the picture is made only if the frame is taken
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,7 +10,8 @@ from av.codec.hwaccel import HWAccel
 from robustsurg_deploy.support.arrays import Size
 from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.video.reading.file_source import FileSource, open_container
+from robustsurg_deploy.video.reading.file_source import FileSource
+from robustsurg_deploy.video.reading.joined import videos_of
 from robustsurg_deploy.video.source import Source
 from robustsurg_deploy.video.writing.encoding import Codec
 
@@ -20,22 +21,23 @@ NVENC = Codec(
 
 
 def decode_on_gpu(source: Source) -> bool:
-    """Switch a video file to NVDEC if that can decode its first frame."""
-    if not isinstance(source, FileSource) or source.path is None:
-        return False
-    path = source.path
+    """Switch each video file to NVDEC if that can decode its first frame. True if any did."""
+    switched = [_switch_to_nvdec(video) for video in videos_of(source) if video.path]
+    return any(switched)
+
+
+def _switch_to_nvdec(video: FileSource) -> bool:
+    opener = video.open  # only it knows where in the file the video is
 
     def open_with_nvdec() -> Any:
-        return open_container(
-            path, source.name, hwaccel=HWAccel("cuda", allow_software_fallback=False)
-        )
+        return opener(hwaccel=HWAccel("cuda", allow_software_fallback=False))
 
     with (
         contextlib.suppress(av.FFmpegError, InputError, RuntimeError),
         open_with_nvdec() as container,
     ):
         if next(container.decode(container.streams.best("video")), None):
-            source.open = open_with_nvdec
+            video.open = open_with_nvdec
             return True
     return False
 

@@ -135,11 +135,13 @@ class PhantomSource:
     name = LABEL
     rate = DEFAULT_RATE
     is_live = False
+    is_rate_assumed = False
     path: Path | None = None
 
     def __init__(self, span: Span | None = None, seconds: float = SECONDS) -> None:
         self._span = span or Span()
         self._seconds = seconds
+        self.paths: list[Path] = []
         self.dropped = 0
         self.frame_count = count_in_span(self._span, self.rate, seconds)
         self.omissions = Omissions(self.name)

@@ -10,6 +10,7 @@ import numpy as np
 from robustsurg_deploy.support.arrays import Array, Image
 
 BT709, BT601, LIMITED_RANGE, FULL_RANGE = 1, 6, 1, 2  # FFmpeg's numbers
+MIN_PLANES_HEIGHT = 720  # from here on, half the size still has more detail than a model takes in
 RED_AND_BLUE_WEIGHTS = {BT601: (0.299, 0.114), BT709: (0.2126, 0.0722)}
 
 

@@ -1,4 +1,4 @@
-"""The points in which PyAV 17, 18 and 19 differ."""
+"""The points in which PyAV 18 and 19 differ."""
 
 import warnings
 from fractions import Fraction

@@ -29,11 +29,18 @@ class Omissions:
             self.notes.append(text)
             log.warning("%s: %s", self._name, text)
 
+    def include(self, part: "Omissions") -> None:
+        """Take over what a part of this source has already logged."""
+        self.lost += part.lost
+        self.notes += (f"{part._name}: {text}" for text in part.notes)
+
 
 class Source(Protocol):
     name: str  # safe to print and store: never holds credentials or a folder's name
     path: Path | None  # the user's file or folder, if it is one
+    paths: list[Path]  # all of them, if several are joined
     rate: Fraction
+    is_rate_assumed: bool  # neither the file nor the user stated one, so its times are a guess
     frame_count: int | None  # an estimate, for progress
     is_live: bool
     dropped: int
@@ -41,3 +48,12 @@ class Source(Protocol):
 
     def frames(self) -> Generator[Frame, None, None]:
         """Opens the source; closing the generator releases it."""
+
+
+def warn_of_assumed_rate(source: Source) -> None:
+    """For a run that reports times, or selects by them."""
+    if source.is_rate_assumed:
+        source.omissions.note(
+            f"states no frame rate, so times assume {source.rate} frames a second; "
+            "give the true rate with --frame-rate"
+        )

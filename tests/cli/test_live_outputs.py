@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from robustsurg_deploy import read_masks
 from robustsurg_deploy.video.phantom import PhantomSource
 from robustsurg_deploy.video.reading.feeds import Patience
 from robustsurg_deploy.video.reading.sources import open_source
@@ -60,3 +61,11 @@ def test_a_receiver_that_is_not_there_is_one_error(cli, scheme, cause):
     url = f"{scheme}://a:hunter2@127.0.0.1:{free_port()}/key"
     last = cli("segment", "--demo", "-o", url, status=1).stderr.splitlines()[-1]
     assert cause in last and "hunter2" not in last
+
+
+def test_files_are_finished_although_the_receiver_never_was_there(cli, tmp_path):
+    url = f"rtsp://127.0.0.1:{free_port()}/overlay"
+    masks = tmp_path / "masks.mkv"
+    printed = cli("segment", "--demo", "--end", "2", "-o", url, "--masks", masks, status=1).stderr
+    assert "cannot send to it" in printed.splitlines()[-1] and f"Wrote {masks}" in printed
+    assert list(read_masks(masks))[-1].index == 49 and not list(tmp_path.glob("*PARTIAL*"))

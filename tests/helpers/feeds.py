@@ -104,17 +104,38 @@ class _SendPictures(http.server.BaseHTTPRequestHandler):
 @contextlib.contextmanager
 def rtsp_server(folder, user, password):
     """MediaMTX with only RTSP on, only on loopback. Yields its port."""
-    program = require_program("mediamtx")
     port = free_port()
-    (folder / "server.yml").write_text(
-        f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n"
-        "rtmp: no\nhls: no\nwebrtc: no\nsrt: no\npaths: {all_others: }\n"
+    settings = (
+        f"rtspAddress: 127.0.0.1:{port}\nrtmp: no\n"
         f"authInternalUsers: [{{user: {user}, pass: {password}, "
         "permissions: [{action: publish}, {action: read}]}]\n"
     )
+    with _mediamtx(folder, settings, [port]):
+        yield port
+
+
+@contextlib.contextmanager
+def tls_server(certificate):
+    """MediaMTX with only RTSPS and RTMPS on, only on loopback. Yields their ports by scheme."""
+    ports = {"rtsps": free_port(), "rtmps": free_port()}
+    settings = "".join(
+        f"{name}Encryption: strict\n{name}sAddress: 127.0.0.1:{ports[f'{name}s']}\n"
+        f"{name}ServerCert: {certificate}\n{name}ServerKey: {certificate.with_suffix('.key')}\n"
+        for name in ("rtsp", "rtmp")
+    )
+    with _mediamtx(certificate.parent, settings, ports.values()):
+        yield ports
+
+
+@contextlib.contextmanager
+def _mediamtx(folder, settings, ports):
+    program = require_program("mediamtx")
+    common = "rtspTransports: [tcp]\nhls: no\nwebrtc: no\nsrt: no\npaths: {all_others: }\n"
+    (folder / "server.yml").write_text(common + settings)
     with subprocess.Popen([program, "server.yml"], cwd=folder, stdout=subprocess.DEVNULL) as server:
         try:
-            wait_for_port(port, server)
-            yield port
+            for port in ports:
+                wait_for_port(port, server)
+            yield
         finally:
             server.kill()

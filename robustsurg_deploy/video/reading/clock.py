@@ -48,9 +48,9 @@ class Clock:
         self._had_hole = False
 
     @property
-    def end(self) -> float:
-        """When the last frame so far ends."""
-        return self._last.time + self._period
+    def ending(self) -> Slot:
+        """Where a frame after the last so far would be."""
+        return Slot(self._last.index + 1, self._last.time + self._period, 0)
 
     def groups(self, units: Iterable[Unit]) -> Iterator[Group]:
         cut = itertools.chain(self._cut(self._from_first_key(iter(units))), [Group(-1, [], True)])

@@ -1,7 +1,6 @@
 """From decoded pictures to progressive, upright RGB."""
 
 import functools
-import logging
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -12,17 +11,26 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.frame_limits import check_frame_size
-from robustsurg_deploy.video.planes import BT601, BT709, FULL_RANGE, LIMITED_RANGE, Planes
+from robustsurg_deploy.video.frame import Picture
+from robustsurg_deploy.video.planes import (
+    BT601,
+    BT709,
+    FULL_RANGE,
+    LIMITED_RANGE,
+    MIN_PLANES_HEIGHT,
+    Planes,
+)
 from robustsurg_deploy.video.pyav import as_fraction
+from robustsurg_deploy.video.reading.options import MAX_RATE
+from robustsurg_deploy.video.reading.stereo import LeftEye
+from robustsurg_deploy.video.reading.tone_mapping import needs_tone_mapping, tone_mapped
+from robustsurg_deploy.video.source import Omissions
 
 MAX_STREAMS = 64
-HDR_TRANSFERS = (16, 18)  # PQ and HLG
-MIN_PLANES_HEIGHT = 720  # from here on, half the size still has more detail than a model takes in
 MATRICES = {BT709: BT709, 2: BT601, 5: BT601, BT601: BT601}  # 2 is untagged, and 5 is PAL's name
-
-log = logging.getLogger(__name__)
 
 
 def video_stream(container: Any, name: str) -> av.VideoStream:
@@ -48,7 +56,7 @@ def video_tracks(container: Any) -> list[av.VideoStream]:
 
 def frame_rate(stream: av.VideoStream) -> Fraction | None:
     for rate in map(as_fraction, (stream.guessed_rate, stream.average_rate)):
-        if 0 < rate <= 500:
+        if 0 < rate <= MAX_RATE:
             return rate
     return None
 
@@ -92,29 +100,41 @@ def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
 
 
 class PictureConverter:
-    def __init__(self, stream: av.VideoStream | av.VideoCodecContext, name: str) -> None:
+    def __init__(
+        self,
+        stream: av.VideoStream | av.VideoCodecContext,
+        name: str,
+        eye: LeftEye | None = None,
+        cores: Cores | None = None,
+    ) -> None:
         self._aspect = as_fraction(stream.sample_aspect_ratio) or Fraction(1)
         self._name = name
+        self._eye = eye or LeftEye("off", Omissions(name))
+        self._threads = (cores or Cores()).count
         self._reformatter = VideoReformatter()
-        self._has_warned = False
 
-    def __call__(self, picture: av.VideoFrame) -> tuple[Image | Planes, Fraction]:
-        """The upright picture, by its own matrix and range, and its pixel aspect."""
-        check_frame_size(picture.height, picture.width, self._name)
-        if picture.color_trc in HDR_TRANSFERS and not self._has_warned:
-            log.warning("%s is HDR and is not tone-mapped; expect poorer masks", self._name)
-            self._has_warned = True
-        is_transposed, across, down = _orientation(picture)
+    def __call__(self, decoded: av.VideoFrame) -> Picture:
+        """Upright, in standard colours by its own tags, and of one eye."""
+        check_frame_size(decoded.height, decoded.width, self._name)
+        is_transposed, across, down = _orientation(decoded)
+        if needs_tone_mapping(decoded):
+            decoded = tone_mapped(decoded, self._threads)
         is_upright = not is_transposed and across == down == 1
-        planes = _as_planes(picture) if is_upright else None
-        if planes is not None:
-            return planes, self._aspect
-        pixels = _as_rgb(picture, self._reformatter)
-        aspect = self._aspect
-        if is_transposed:
-            pixels = pixels.swapaxes(0, 1)
-            aspect = 1 / aspect
-        return np.ascontiguousarray(pixels[::down, ::across]), aspect
+        planes = _as_planes(decoded) if is_upright else None
+        content = planes or _as_rgb(decoded, self._reformatter)
+        picture = self._eye.of_stored(Picture(content, self._aspect))
+        if not is_upright:
+            picture = _turned(picture, is_transposed, across, down)
+        return self._eye.of_upright(picture)
+
+
+def _turned(picture: Picture, is_transposed: bool, across: int, down: int) -> Picture:
+    pixels, aspect = picture
+    assert not isinstance(pixels, Planes)
+    if is_transposed:
+        pixels = pixels.swapaxes(0, 1)
+        aspect = 1 / aspect
+    return Picture(np.ascontiguousarray(pixels[::down, ::across]), aspect)
 
 
 def _as_rgb(picture: av.VideoFrame, reformatter: VideoReformatter | None = None) -> Image:

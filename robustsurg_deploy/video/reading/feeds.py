@@ -1,6 +1,7 @@
 """Frames from a camera or a network stream, reconnecting when it stalls or drops."""
 
 import contextlib
+import functools
 import logging
 import time
 from collections.abc import Generator, Iterator
@@ -9,12 +10,16 @@ from typing import Any
 
 import av
 
+from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import InputError, SettingError
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.addresses import Address, cause_of
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Slot, frame_at
 from robustsurg_deploy.video.pyav import Packet
 from robustsurg_deploy.video.reading import decoding
+from robustsurg_deploy.video.reading.live import PendingFrame
+from robustsurg_deploy.video.reading.stereo import LeftEye
+from robustsurg_deploy.video.reading.tone_mapping import needs_tone_mapping
 from robustsurg_deploy.video.source import CutOffError
 
 RETRY_PAUSE_S = 0.5
@@ -35,8 +40,8 @@ class Patience:
 
 
 def reconnecting_feed(
-    address: Address, patience: Patience, stop: Stop, opened: list[Any] | None = None
-) -> Generator[Frame, None, None]:
+    address: Address, patience: Patience, eye: LeftEye, cores: Cores, opened: list[Any], stop: Stop
+) -> Generator[Frame | PendingFrame, None, None]:
     """Times follow the sender's clock, and the wall clock across a gap.
 
     A connection in `opened` is taken from there and used first.
@@ -53,7 +58,7 @@ def reconnecting_feed(
             with opened.pop() if opened else address.open(patience.timeout) as container:
                 stream = decoding.video_stream(container, address.name)
                 stream.codec_context.thread_count = 1  # more would hold frames back
-                convert = decoding.PictureConverter(stream, address.name)
+                convert = decoding.PictureConverter(stream, address.name, eye, cores)
                 period = float(1 / (decoding.frame_rate(stream) or DEFAULT_RATE))
                 for picture in decoding.deinterlaced(_pictures(container, stream, patience)):
                     arrived = time.perf_counter()
@@ -68,10 +73,13 @@ def reconnecting_feed(
                     last_time = stamp - shift
                     lost_at = None
                     is_new = False
-                    yield frame_at(Slot(index, last_time, period), *convert(picture), arrived)
+                    eye.read_tag(picture)
+                    slot = Slot(index, last_time, period)
+                    make = functools.partial(_frame, slot, convert, picture, arrived)
+                    yield PendingFrame(slot.time, make) if needs_tone_mapping(picture) else make()
                     index += 1
         except (av.FFmpegError, OSError) as error:
-            cause = cause_of(error)
+            cause = cause_of(error, address.target)
         if not index:
             raise InputError(f"{address.name}: no video received ({cause})")
         if lost_at is None:
@@ -80,6 +88,12 @@ def reconnecting_feed(
         if time.monotonic() - lost_at >= patience.reconnect_for:
             raise CutOffError(f"{address.name}: lost, and not back in {patience.reconnect_for:g} s")
         stop.wait(RETRY_PAUSE_S)
+
+
+def _frame(
+    slot: Slot, convert: decoding.PictureConverter, picture: av.VideoFrame, arrived: float
+) -> Frame:
+    return frame_at(slot, *convert(picture), arrived)
 
 
 def _pictures(container: Any, stream: Any, patience: Patience) -> Iterator[av.VideoFrame]:

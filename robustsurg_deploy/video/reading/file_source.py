@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 from collections.abc import Callable, Generator, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -9,13 +10,16 @@ from typing import Any
 
 import av
 
+from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Slot, frame_at
+from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame, Slot, Timed, frame_at
 from robustsurg_deploy.video.pyav import open_input
 from robustsurg_deploy.video.reading import decoding
 from robustsurg_deploy.video.reading.clock import TICK, Clock, Group
+from robustsurg_deploy.video.reading.options import Reading
 from robustsurg_deploy.video.reading.packets import RAW, PacketReader
 from robustsurg_deploy.video.reading.slotting import SlottedDecoder
+from robustsurg_deploy.video.reading.stereo import LeftEye
 from robustsurg_deploy.video.source import CutOffError, Omissions
 from robustsurg_deploy.video.span import Span, count_in_span
 
@@ -60,28 +64,37 @@ def open_container(path: Path, name: str | None = None, **options: Any) -> Any:
 
 class FileSource:
     is_live = False
-    threads = 1  # the decoder's
+    cores = Cores(1)
     is_cut_off = False  # set by a reader that knows better than the video's own container
 
     def __init__(
         self,
         name: str,
-        opener: Callable[[], Any],
+        opener: Callable[..., Any],
         span: Span,
+        reading: Reading,
         path: Path | None = None,
         rate: Fraction | None = None,
     ) -> None:
-        """`rate` is for a bare stream that is known to have it."""
+        """`opener` takes PyAV's options. `rate` is for a bare stream that is known to have it."""
         self.path = path
+        self.paths = [path] if path else []
         self.omissions = Omissions(name)
         self.name = name
         self.open = opener
         self.span = span
         self.dropped = 0
+        self.skipped = 0  # frames before frame 0 that cannot be decoded; known once one is read
+        self.ending = Slot(0, 0, 0)  # where a further frame would be; known once all are read
+        self._stereo = reading.stereo
         with self.open() as container:
             stream = decoding.video_stream(container, self.name)
-            known = rate if container.format.name in RAW else None
+            is_bare = container.format.name in RAW  # its frames carry no times
+            known = (reading.rate or rate) if is_bare else None
             self.rate = known or decoding.frame_rate(stream) or DEFAULT_RATE
+            self.is_rate_assumed = is_bare and not (known or stream.codec_context.framerate)
+            if not is_bare:
+                reading.note_unused_rate(self.omissions)
             self.has_audio = bool(container.streams.audio)
             self._stated_end = _stated_end(container, stream)
             start = float((stream.start_time or 0) * (stream.time_base or 0))
@@ -95,19 +108,22 @@ class FileSource:
     def frames(self) -> Generator[Frame, None, None]:
         start = self.span.start
         taken = 0
-        with self._decoding(lambda groups: _needed(groups, start - 1 / self.rate)) as decoded:
-            pictures, convert = decoded
-            for slot, picture in self.span.of(pictures):
+        with contextlib.closing(self.pictures_from(start)) as pictures:
+            for slot, read in self.span.of(pictures):
                 taken += 1
-                yield frame_at(slot, *convert(picture))
+                yield frame_at(slot, *read())
         if not taken:
             raise InputError(f"{self.name}: no frames from {start:g} s to the end asked")
 
+    def pictures_from(self, start: float) -> Generator[Timed, None, None]:
+        """All from that time on, after the few earlier ones that had to be decoded too."""
+        return self._decoded(lambda groups: _needed(groups, start - 1 / self.rate))
+
     def key_frames(self, spacing: float) -> Generator[Frame, None, None]:
         """Key frames at least `spacing` seconds apart. Nothing else is decoded."""
-        with self._decoding(lambda groups: _keys_alone(groups, spacing)) as (pictures, convert):
-            for slot, picture in pictures:
-                yield frame_at(slot, *convert(picture))
+        with contextlib.closing(self._decoded(lambda groups: _keys_alone(groups, spacing))) as keys:
+            for slot, read in keys:
+                yield frame_at(slot, *read())
 
     def count_key_frames(self) -> tuple[int, int]:
         """Key frames, and all frames."""
@@ -116,17 +132,17 @@ class FileSource:
             are_keys = [unit.is_key for unit in units]
         return sum(are_keys), len(are_keys)
 
-    @contextlib.contextmanager
-    def _decoding(
-        self, choose: Choice
-    ) -> Iterator[tuple[Iterator[tuple[Slot, av.VideoFrame]], decoding.PictureConverter]]:
+    def _decoded(self, choose: Choice) -> Generator[Timed, None, None]:
         """The pictures of the groups that are chosen."""
         with self.open() as container:
             stream = decoding.video_stream(container, self.name)
-            convert = decoding.PictureConverter(stream, self.name)
-            stream.codec_context.thread_count = self.threads
+            stream.codec_context.thread_count = self.cores.decoder
             stream.codec_context.thread_type = "AUTO"
-            yield self._pictures(PacketReader(container, stream), stream, choose), convert
+            eye = LeftEye(self._stereo, self.omissions)
+            convert = decoding.PictureConverter(stream, self.name, eye, self.cores)
+            for slot, picture in self._pictures(PacketReader(container, stream), stream, choose):
+                eye.read_tag(picture)
+                yield slot, functools.partial(convert, picture)
 
     def _pictures(
         self, reader: PacketReader, stream: av.VideoStream, choose: Choice
@@ -142,18 +158,23 @@ class FileSource:
                 yield picture
 
         for picture in decoding.deinterlaced(pictures()):
-            if skipped := clock.skipped + decoder.first.index:
-                self.omissions.note(f"{skipped} frames before its first key frame are left out")
+            self.skipped = clock.skipped + decoder.first.index
+            if self.skipped:
+                self.omissions.note(
+                    f"{self.skipped} frames before its first key frame are left out"
+                )
             self.origin = (clock.origin or 0) + decoder.first.time
             yield slots.popleft(), picture
         if not decoder.has_given:
             raise InputError(f"{self.name}: {self._why_undecodable(reader)}")
+        ending = clock.ending
+        self.ending = Slot(ending.index - decoder.first.index, ending.time - decoder.first.time, 0)
         is_short = reader.format not in BROADCAST and (
             (self._stated_end or 0) - reader.last_end > max(0.15, 2.5 / self.rate)
         )
         if is_short or self.is_cut_off or reader.ends_damaged or decoder.ends_damaged:
             stated = f" of {self.duration:.1f}" if is_short else ""
-            raise CutOffError(f"{self.name}: cut off after {clock.end:.1f}{stated} s")
+            raise CutOffError(f"{self.name}: cut off after {ending.time:.1f}{stated} s")
 
     def _why_undecodable(self, reader: PacketReader) -> str:
         if self.name.startswith("http") and reader.format == "mov":

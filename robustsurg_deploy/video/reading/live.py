@@ -8,33 +8,46 @@ import time
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from robustsurg_deploy.support.stopping import Stop, StoppedError
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Frame
 from robustsurg_deploy.video.source import Omissions, Source
 from robustsurg_deploy.video.span import Span, SpanFilter
 
-Feed = Callable[[Stop], Generator[Frame, None, None]]  # runs until it is stopped
+
+class PendingFrame(NamedTuple):
+    """A frame that is slow to make. Making those that are dropped would let a feed fall behind."""
+
+    time: float
+    make: Callable[[], Frame]
+
+
+Feed = Callable[[Stop], Generator[Frame | PendingFrame, None, None]]  # runs until it is stopped
 
 
 class LiveSource:
     is_live = True
     is_recording = False  # one that is played at its own pace
+    is_rate_assumed = False
     path: Path | None = None
 
-    def __init__(self, name: str, feed: Feed, span: Span) -> None:
+    def __init__(
+        self, name: str, feed: Feed, span: Span, omissions: Omissions | None = None
+    ) -> None:
         self.name = name
+        self.paths: list[Path] = []
         self._feed = feed
         self._span = span
         self.rate = DEFAULT_RATE
         self.dropped = 0
-        self.omissions = Omissions(name)
+        self.omissions = omissions or Omissions(name)
         self.frame_count: int | None = None
 
     def frames(self, stop: Stop | None = None) -> Generator[Frame, None, None]:
         done = Stop(stop)
         errors: list[BaseException] = []
-        newest = collections.deque[tuple[int, Frame]](maxlen=1)
+        newest = collections.deque[tuple[int, Frame | PendingFrame]](maxlen=1)
         bell = queue.SimpleQueue[bool]()  # True for each frame, and False at the end
 
         def receive() -> None:
@@ -63,7 +76,7 @@ class LiveSource:
                         count, frame = newest.pop()
                         self.dropped += count - taken - 1
                         taken = count
-                        yield frame
+                        yield frame.make() if isinstance(frame, PendingFrame) else frame
             if errors:
                 raise errors[0]
         finally:
@@ -84,10 +97,11 @@ def at_own_pace(source: Source) -> LiveSource:
                     return
                 yield replace(frame, arrived=origin + frame.time)
 
-    live = LiveSource(source.name, feed, Span())
+    live = LiveSource(source.name, feed, Span(), source.omissions)
     live.is_recording = True
     live.path = source.path
+    live.paths = source.paths
+    live.is_rate_assumed = source.is_rate_assumed
     live.rate = source.rate
     live.frame_count = source.frame_count
-    live.omissions = source.omissions
     return live

@@ -15,7 +15,7 @@ SHORT = 750  # frames, which are quick to decode
 def spread_frames(source: Source, count: int, least: int) -> Iterator[Frame]:
     """About `count` of them. A long video gives key frames alone, if it has `least` of those."""
     if isinstance(source, PictureSource):
-        return (frame_at(slot, read()) for slot, read in evenly_chosen(source.pictures, count))
+        return (frame_at(slot, *read()) for slot, read in evenly_chosen(source.pictures, count))
     total = source.frame_count or count
     if isinstance(source, FileSource):
         keys, total = source.count_key_frames()

@@ -3,7 +3,6 @@ import gc
 import runpy
 from concurrent.futures import ThreadPoolExecutor
 
-import av
 import numpy as np
 import onnx
 import onnxruntime
@@ -37,6 +36,14 @@ def test_engines_are_built_once_for_each_model_version_and_gpu(gpu, model, phant
     gpu.cuda.gpu = "Another GPU"
     load_backend(model, "tensorrt")
     assert gpu.trt.builds[4:] == ["cold", "warm"] * 2
+
+
+def test_rtx_engines_are_built_for_each_card_at_hand(gpu, model):
+    load_backend(model, "tensorrt-rtx")
+    load_backend(model, "tensorrt-rtx")
+    gpu.cuda.gpu = "A Turing card"
+    load_backend(model, "tensorrt-rtx")
+    assert gpu.trt.targets == [{0: "current"}] * 4  # each card has a whole-frame engine too
 
 
 def test_damaged_and_stale_engines_are_rebuilt(gpu, model):
@@ -183,12 +190,11 @@ def test_nvidias_codecs_are_used_where_they_open_and_software_elsewhere(
 ):
     """Both cases are staged, so the answer is the same on a machine with a GPU and without."""
 
-    def open_container(path, name, hwaccel):
+    def accelerator(device, allow_software_fallback):
         if not can_open:
             raise RuntimeError("no such device")
-        return av.open(path)
 
-    monkeypatch.setattr(hardware, "open_container", open_container)
+    monkeypatch.setattr(hardware, "HWAccel", accelerator)
     monkeypatch.setattr(hardware, "NVENC", Codec() if can_open else Codec("absent", {}))
     clip = write_clip(tmp_path / "a.mp4", [Phantom(size=(64, 96)).draw(0)[0]] * 2)
     ended = cli("segment", clip, "--model", model, "--backend", "cuda", "-o", tmp_path / "b.mp4")

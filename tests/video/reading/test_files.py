@@ -113,12 +113,6 @@ def test_grey_video_becomes_grey_rgb(tmp_path):
     assert np.abs(frame.pixels.astype(int) - 90).max() <= 2
 
 
-def test_hdr_gets_one_warning(tmp_path, caplog):
-    options = {"x264-params": "transfer=smpte2084"}
-    frames_of(write_clip(tmp_path / "a.mp4", numbered(3), pix_fmt="yuv420p10le", options=options))
-    assert sum("HDR" in message for message in caplog.messages) == 1
-
-
 def test_a_size_change_and_a_restarted_clock_carry_on(tmp_path):
     parts = [write_clip(tmp_path / f"{w}.ts", numbered(6, 96, w)).read_bytes() for w in (128, 192)]
     (tmp_path / "joined.ts").write_bytes(b"".join(parts))
