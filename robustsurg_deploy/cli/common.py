@@ -2,7 +2,6 @@
 
 import functools
 import re
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,7 +16,7 @@ from robustsurg_deploy.support.console import (
     show_warnings,
 )
 from robustsurg_deploy.support.errors import InputError, RobustSurgError, SettingError, one_line
-from robustsurg_deploy.support.scratch import remove_abandoned_folders
+from robustsurg_deploy.support.scratch import clear_temporary_folder
 from robustsurg_deploy.support.signals import INTERRUPTED_STATUS, interrupt_on_signals
 
 Model = Annotated[str, typer.Option(help="A model file, a checkpoint, or a bundled model's name.")]
@@ -59,7 +58,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             interrupt_on_signals()
             escape_what_cannot_be_encoded()
             show_warnings()
-            remove_abandoned_folders(Path(tempfile.gettempdir()))
+            clear_temporary_folder()
             command(**options)
         except (RobustSurgError, OSError) as error:
             print_status(f"error: {one_line(error)}")

@@ -33,13 +33,15 @@ def contents_of(folder: Path, outputs: Collection[Path] = ()) -> Contents:
     listings = _list_each_folder_once(folder, found.left_out)
     tags = _known_tags(listings, outputs)
     for parent, names in listings.items():
-        ours = recorded_names(parent, names) | migration.unrecorded_names(parent, names, tags)
+        of_archives = migration.tagged_names(parent, names, tags)
+        ours = recorded_names(parent, names) | of_archives
         is_output = any(parent.resolve().is_relative_to(path.resolve()) for path in outputs)
         pictures = 0
         for name in filter(_may_be_footage, names):
             path = parent / name
             if name in ours:
-                if _is_named_as_video(name) and not is_output:
+                is_expected = is_output and name in of_archives
+                if _is_named_as_video(name) and not is_expected:
                     found.left_out[path] = "an earlier run's output; name it to segment it"
             elif path.suffix.lower() in IMAGE_SUFFIXES:
                 pictures += 1

@@ -165,7 +165,7 @@ def noted_tags(folders: Iterable[Path]) -> set[str]:
     return {match["tag"] for match in matches if match}
 
 
-def unrecorded_names(folder: Path, names: Collection[str], tags: Collection[str]) -> set[str]:
+def tagged_names(folder: Path, names: Collection[str], tags: Collection[str]) -> set[str]:
     """Those of a folder's files that an archive's run wrote for recordings with these tags."""
 
     def has_known_tag(pattern: str, name: str) -> bool:

@@ -26,7 +26,7 @@ def staging_folder(parent: Path) -> contextlib.AbstractContextManager[Path]:
 
 @contextlib.contextmanager
 def _locked_folder(parent: Path, prefix: str, mode: int) -> Iterator[Path]:
-    remove_abandoned_folders(parent)
+    _remove_abandoned_folders(parent)
     folder = parent / f"{prefix}{secrets.token_hex(8)}"
     with holding(parent / f"{folder.name}.lock", folder):
         folder.mkdir(mode)
@@ -36,7 +36,13 @@ def _locked_folder(parent: Path, prefix: str, mode: int) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def remove_abandoned_folders(parent: Path) -> None:
+def clear_temporary_folder() -> None:
+    """Remove what killed processes left in the system's."""
+    with contextlib.suppress(FileNotFoundError):  # a read-only container has none
+        _remove_abandoned_folders(Path(tempfile.gettempdir()))
+
+
+def _remove_abandoned_folders(parent: Path) -> None:
     """A folder is abandoned if nobody holds the lock beside it."""
     for lock_file in parent.glob("*robustsurg-*.lock"):
         if not LOCK_NAME.fullmatch(lock_file.name):

@@ -71,9 +71,11 @@ class History(RuleBasedStateMachine):
         self.command = command
         self.whole = whole  # each kind's files, by take and options
         self.unrecorded = set()  # kinds whose records were damaged
+        self.options = {}  # of each kind's last successful run
         shutil.rmtree("out", ignore_errors=True)
         Path("out").mkdir()
-        self.change_the_input(0)
+        self.take = 0
+        put_take(self.take)
 
     def version_of(self, kind):
         """The take and options whose whole output it is, if it is one."""
@@ -106,9 +108,13 @@ class History(RuleBasedStateMachine):
         there = [read(path) for path in Path("out").rglob("[!.]*") if path.is_file()]
         return kind in self.unrecorded and all(each in there for each in content.values())
 
-    @initialize(kinds=RUNS["kinds"])
-    def begin(self, kinds):
-        self.run(kinds=kinds, options=(), overwrite=False, as_archive=True)
+    def rerun(self, kind):
+        """As the archive was last finished, which must notice what has changed since."""
+        self.run(kinds={kind}, options=self.options[kind], overwrite=False, as_archive=True)
+
+    @initialize()
+    def begin(self):
+        self.run(kinds=set(FLAGS), options=(), overwrite=False, as_archive=True)
 
     @rule(**RUNS)
     def run(self, **asked):
@@ -119,6 +125,7 @@ class History(RuleBasedStateMachine):
             wanted = dict.fromkeys(asked["kinds"], (self.take, asked["options"]))
             assert wanted.items() <= self.finished().items()
             self.unrecorded -= asked["kinds"]
+            self.options |= dict.fromkeys(asked["kinds"], asked["options"])
 
     @rule(**RUNS)
     def run_and_stop(self, **asked):
@@ -126,12 +133,15 @@ class History(RuleBasedStateMachine):
             status = self.command(arguments(**asked))
         assert status != 0 or asked["kinds"] <= self.finished().keys()
 
-    @rule(**RUNS, step=st.sampled_from(range(0, 130, 3)))
+    @rule(**RUNS, step=st.sampled_from(range(60, 120)))
     def run_and_kill(self, step, **asked):
+        """A run with fewer steps is killed at a half of `step`, or a quarter, and so on."""
         steps = itertools.count()
+        moments = {step >> halvings for halvings in range(8)}
 
         def copy_at_that_step():
-            if next(steps) == step:
+            if next(steps) in moments:
+                shutil.rmtree("killed", ignore_errors=True)
                 shutil.copytree("out", "killed")
 
         with self.checking(**asked):
@@ -141,16 +151,19 @@ class History(RuleBasedStateMachine):
                 restore("out", "killed")
                 shutil.rmtree("killed")
 
-    @rule(take=st.sampled_from(TAKES))
-    def change_the_input(self, take):
-        self.take = take
-        put_take(take)
+    @rule(then_rerun=st.sampled_from([*FLAGS, None]))
+    def change_the_input(self, then_rerun):
+        self.take = 1 - self.take
+        put_take(self.take)
+        if then_rerun:
+            self.rerun(then_rerun)
 
     @rule(
         kind=st.sampled_from(list(FLAGS)),
         harm=st.sampled_from(["empty", "cut", "scramble", "delete", "empty its record"]),
+        then_rerun=st.booleans(),
     )
-    def damage(self, kind, harm):
+    def damage(self, kind, harm, then_rerun):
         place = place_of(kind)
         files = [file for file in sorted(place.files().values()) if file.stat().st_size]
         if not files:
@@ -166,6 +179,8 @@ class History(RuleBasedStateMachine):
             harmed = {"empty": b"", "cut": content[:-9], "scramble": bytes(len(content))}
             file.write_bytes(harmed[harm])
             os.utime(file, (0, 0))
+        if then_rerun:
+            self.rerun(kind)
 
 
 @pytest.mark.usefixtures("stand_in")
@@ -183,4 +198,4 @@ def test_nothing_finished_is_lost_and_success_means_whole(cli):
             whole[take, options] = {kind: content_of(kind) for kind in FLAGS}
 
     machine = seed(0)(lambda: History(command, whole))
-    run_state_machine_as_test(machine, settings=settings(max_examples=15, stateful_step_count=12))
+    run_state_machine_as_test(machine, settings=settings(max_examples=20, stateful_step_count=12))

@@ -67,7 +67,8 @@ def writer_into(folder, processes):
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):
             if any(
-                str(folder) in each.path and ".mp4" in each.path for each in process.open_files()
+                str(folder) in each.path and each.path.endswith(".mp4")
+                for each in process.open_files()
             ):
                 return process
     time.sleep(0.02)

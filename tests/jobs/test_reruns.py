@@ -110,6 +110,15 @@ def test_an_archive_is_its_own_output_folder_whatever_its_files_are_called(cli):
     assert statuses("elsewhere") == ["done"] * 4 + ["left out"] * 4
 
 
+def test_a_single_runs_overlay_in_an_archive_is_listed_and_not_segmented(cli):
+    cli("segment", small_clip("archive/op.mp4"), "-o", "archive/painted.mp4")
+    cli("segment", "archive", "-o", "archive")
+    assert [(row["input"], row["status"]) for row in rows("archive")] == [
+        ("op.mp4", "done"),
+        ("painted.mp4", "left out"),
+    ]
+
+
 def test_each_folder_is_visited_once(cli):
     small_clip("archive/day/op.mp4")
     for name in "up", "again":
