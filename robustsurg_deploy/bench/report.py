@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from robustsurg_deploy.bench.run import Report
-from robustsurg_deploy.support.console import print_table
+from robustsurg_deploy.support.console import print_result, print_table
 
 COLUMNS = ("p50", "p95", "p99", "max")
 ANSWER = {"segmentation": "mask", "classification": "label"}
@@ -22,7 +22,9 @@ def label(result: Report) -> str:
 def print_report(report: Report) -> None:
     height, width = report["frame_size"]
     budget = f"over {report['budget_ms']:g} ms, %"
-    print(f"{report['frames']} frames of {width}x{height} ({report['source']}); {report['cpu']}\n")
+    print_result(
+        f"{report['frames']} frames of {width}x{height} ({report['source']}); {report['cpu']}\n"
+    )
     for result in report["results"]:
         backend = result["backend"]
         timings = result["stages"] | {

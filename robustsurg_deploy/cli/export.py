@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from robustsurg_deploy.cli.common import Overwrite, as_program, parse_size, refuse_existing
+from robustsurg_deploy.support.console import print_result
 from robustsurg_deploy.support.errors import InputError, require_extra
 from robustsurg_deploy.weights import is_checkpoint, resolve_model
 
@@ -44,15 +45,15 @@ def export(
     from robustsurg_deploy.export.tensorrt_engine import finish_for_rtx, finish_for_tensorrt
 
     agreement = export_model(checkpoint, out, precision, input_size, calibrate)
-    print(
+    print_result(
         f"{out}: {precision}, {out.stat().st_size / 1e6:.1f} MB. Agreement with the checkpoint: "
         f"{agreement.percent:.2f}% on {agreement.frames} {'real' if calibrate else 'drawn'} "
         f"frames; {agreement.weakest_parts()}"
     )
     if target == "tensorrt":
-        print(finish_for_tensorrt(checkpoint, out, calibrate))
+        print_result(finish_for_tensorrt(checkpoint, out, calibrate))
     elif target == "tensorrt-rtx":
-        print(finish_for_rtx(checkpoint, out, engine_file, calibrate))
+        print_result(finish_for_rtx(checkpoint, out, engine_file, calibrate))
 
 
 main = as_program(export)

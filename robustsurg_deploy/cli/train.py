@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from robustsurg_deploy.cli.common import Overrides, as_program
+from robustsurg_deploy.support.console import print_result
 from robustsurg_deploy.support.errors import InputError, require_extra
 
 
@@ -35,7 +36,7 @@ def train(
     if check or out is None:
         check_data(settings or finetuning_recipe(changes), data)
     else:
-        print(
+        print_result(
             run(settings, data, out)
             if settings
             else finetune(finetuning_recipe(changes), data, out)

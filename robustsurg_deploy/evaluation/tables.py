@@ -1,7 +1,7 @@
 """Print summaries as tables."""
 
 from robustsurg_deploy.evaluation.scoring import Summary
-from robustsurg_deploy.support.console import print_table
+from robustsurg_deploy.support.console import print_result, print_table
 
 
 def print_summary(summary: Summary) -> None:
@@ -23,7 +23,7 @@ def print_summary(summary: Summary) -> None:
         totals.append(["mIoU, EndoViT's protocol", summary["endovit"]["miou"]])
     print_table(f"Run with {summary['backend']}", ["measure", "%"], totals)
     if left_out := summary["left_out"]:
-        print(f"Not scored, since the model has no such class: {', '.join(left_out)}\n")
+        print_result(f"Not scored, since the model has no such class: {', '.join(left_out)}\n")
 
 
 def print_box_summary(summary: Summary) -> None:

@@ -27,6 +27,12 @@ def print_status(line: str) -> None:
     _stderr.print(printable(line), soft_wrap=True)
 
 
+def print_result(result: object) -> None:
+    """On stdout. It may have several lines."""
+    for line in str(result).split("\n"):
+        print(printable(line))
+
+
 class _WarningHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print_status(f"warning: {record.getMessage()}")

@@ -5,7 +5,7 @@ import os
 import sys
 
 from robustsurg_deploy.cli.common import guarded
-from robustsurg_deploy.support.console import print_table
+from robustsurg_deploy.support.console import print_result, print_table
 from robustsurg_deploy.support.files import as_cell, find_files
 
 
@@ -14,7 +14,8 @@ def test_control_codes_in_a_name_do_not_reach_the_terminal(refusal, capsys):
     escaped = r"a\x1b]0;title\x07\x9b2J\u202e.mp4"
     assert escaped in refusal("segment", name)
     print_table(name, [name], [[name]])
-    assert capsys.readouterr().out.count(escaped) == 3
+    print_result(f"{name}\n{name}")
+    assert capsys.readouterr().out.count(escaped) == 5
     assert as_cell(name) == escaped
 
 

@@ -11,7 +11,7 @@ from robustsurg_deploy.evaluation.selection import training_videos
 from robustsurg_deploy.export.model_file import export_model
 from robustsurg_deploy.export.verification import VerificationError
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.support.console import print_status, print_table
+from robustsurg_deploy.support.console import print_result, print_status, print_table
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.files import replacing, write_json
 from robustsurg_deploy.training.finetuning.comparison import compare
@@ -73,5 +73,5 @@ def finetune(recipe: SegmentationRecipe, data: Path, out: Path) -> Path:
     with replacing(out / "report.html") as scratch:
         scratch.write_text(comparison_page(comparison, before, after, held_out), "utf-8")
     print_table("IoU on the held-out videos, %", ["class", "before", "after"], comparison.rows)
-    print(f"{comparison.verdict}\nPictures: {out / 'report.html'}")
+    print_result(f"{comparison.verdict}\nPictures: {out / 'report.html'}")
     return model_file
