@@ -9,6 +9,7 @@ from robustsurg_deploy.outputs.masks.stored import CLASSES_FILE, MASK_NAME
 from robustsurg_deploy.outputs.records import Record, Written, read_record, write_record
 
 MARKER = "PARTIAL.txt"
+RECORD_SUFFIX = "record.json"
 ITSELF = "."  # a single file's name in its record, since its real one may be a patient's
 STAGING_FOLDER = "partial"
 
@@ -52,7 +53,7 @@ class Place:
 
     @property
     def record_file(self) -> Path:
-        return self._hidden("record.json")
+        return self._hidden(RECORD_SUFFIX)
 
     @property
     def lock_file(self) -> Path:
@@ -109,13 +110,12 @@ class Place:
 
 def recorded_names(folder: Path, names: Collection[str]) -> set[str]:
     """Those of a folder's files that belong to an output, by the records among them."""
-    present = set(names)
+    records = {name for name in names if name[0] == "." and name.endswith(f".{RECORD_SUFFIX}")}
     recorded = set()
-    for name in names:
-        place = Place(folder / name)
-        if place.record_file.name in present:
-            recorded |= {name, place.marker.name}
+    for record in records:
+        name = record.removeprefix(".").removesuffix(f".{RECORD_SUFFIX}")
+        recorded |= {name, f"{name}.{MARKER}"}
     for part in PARTS:
-        if Place(folder, part).record_file.name in present:
+        if Place(folder, part).record_file.name in records:
             recorded |= {MARKER, *filter(part.owns, names)}
     return recorded
