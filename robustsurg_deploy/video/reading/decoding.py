@@ -117,15 +117,21 @@ class PictureConverter:
         """Upright, in standard colours by its own tags, and of one eye."""
         check_frame_size(decoded.height, decoded.width, self._name)
         is_transposed, across, down = _orientation(decoded)
-        if needs_tone_mapping(decoded):
-            decoded = tone_mapped(decoded, self._threads)
         is_upright = not is_transposed and across == down == 1
-        planes = _as_planes(decoded) if is_upright else None
-        content = planes or _as_rgb(decoded, self._reformatter)
+        content = self._in_standard_colours(decoded, may_be_planes=is_upright)
         picture = self._eye.of_stored(Picture(content, self._aspect))
         if not is_upright:
             picture = _turned(picture, is_transposed, across, down)
         return self._eye.of_upright(picture)
+
+    def _in_standard_colours(self, decoded: av.VideoFrame, may_be_planes: bool) -> Image | Planes:
+        try:
+            if needs_tone_mapping(decoded):
+                decoded = tone_mapped(decoded, self._threads)
+            planes = _as_planes(decoded) if may_be_planes else None
+            return planes or _as_rgb(decoded, self._reformatter)
+        except av.FFmpegError:
+            raise InputError(f"{self._name}: FFmpeg cannot convert its kind of colour") from None
 
 
 def _turned(picture: Picture, is_transposed: bool, across: int, down: int) -> Picture:

@@ -11,7 +11,8 @@ import numpy as np
 from robustsurg_deploy.support.arrays import Image
 
 HDR_TRANSFERS = (16, 18)  # PQ and HLG
-WIDE_PRIMARIES = (9, 12)  # BT.2020 and Display P3
+UNTAGGED, BT2020, DISPLAY_P3 = 2, 9, 12  # FFmpeg's numbers
+WIDE_PRIMARIES = (BT2020, DISPLAY_P3)
 # HDR's reference white (203 cd/m2, by ITU-R BT.2408) becomes SDR's white, and only what is
 # brighter is clipped. The perceptual intent would darken every tissue to make room for glare.
 TO_BT709 = (
@@ -35,6 +36,11 @@ def needs_tone_mapping(picture: av.VideoFrame) -> bool:
 
 
 def tone_mapped(picture: av.VideoFrame, threads: int) -> av.VideoFrame:
+    """Where its other tags are missing, it counts as BT.2020, which HDR's standard prescribes."""
+    if picture.color_primaries == UNTAGGED:
+        picture.color_primaries = BT2020
+    if picture.colorspace == UNTAGGED and not picture.format.is_rgb:
+        picture.colorspace = BT2020
     coding = _Coding(
         picture.width,
         picture.height,

@@ -6,6 +6,7 @@ import PIL.Image
 import PIL.PngImagePlugin
 import pytest
 
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.reading.live import LiveSource, PendingFrame
 from robustsurg_deploy.video.reading.sources import open_source
 from robustsurg_deploy.video.span import Span
@@ -33,11 +34,10 @@ def wide_sdr(light):
     return (light / WHITE) ** (1 / 2.4)
 
 
-def write_patches(path, signal, transfer):
+def write_patches(path, signal, tags):
     pixels = (signal[None] * 65535).round().astype("<u2").repeat(16, 0).repeat(16, 1)
     frame = av.VideoFrame.from_ndarray(pixels, "rgb48le")
     frame = frame.reformat(format="yuv420p10le", dst_colorspace="bt2020", dst_color_range="MPEG")
-    tags = f"transfer={transfer}:colorprim=bt2020:colormatrix=bt2020nc"
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 25, {"qp": "0", "x264-params": tags})
         stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
@@ -46,10 +46,22 @@ def write_patches(path, signal, transfer):
     return path
 
 
-@pytest.mark.parametrize(("transfer", "encode"), [("smpte2084", pq), ("arib-std-b67", hlg)])
-def test_the_colours_are_those_of_the_sdr_copy(tmp_path, caplog, transfer, encode):
-    (frame,) = open_source(write_patches(tmp_path / "a.mp4", encode(LIGHT), transfer)).frames()
+@pytest.mark.parametrize(
+    ("tags", "encode"),
+    [
+        ("transfer=smpte2084", pq),
+        ("transfer=arib-std-b67:colorprim=bt2020:colormatrix=bt2020nc", hlg),
+    ],
+)
+def test_the_colours_are_those_of_the_sdr_copy(tmp_path, caplog, tags, encode):
+    (frame,) = open_source(write_patches(tmp_path / "a.mp4", encode(LIGHT), tags)).frames()
     assert np.abs(frame.pixels[8, 8::16] - SDR).max() <= 5 and not caplog.messages
+
+
+def test_colours_that_ffmpeg_cannot_convert_are_one_line(tmp_path):
+    path = write_patches(tmp_path / "a.mp4", pq(LIGHT), "transfer=smpte2084:colormatrix=bt2020c")
+    with pytest.raises(InputError, match=r"^a\.mp4: FFmpeg cannot convert"):
+        list(open_source(path).frames())
 
 
 def test_a_still_that_states_a_wide_gamut_is_converted_too(tmp_path):
