@@ -10,6 +10,7 @@ from robustsurg_deploy.backends.model_file import describe_model
 from robustsurg_deploy.backends.registry import load_backend
 from robustsurg_deploy.description.model import ModelDescription, Precision
 from robustsurg_deploy.export.agreement import Agreement
+from robustsurg_deploy.export.equalisation import equalise
 from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
 from robustsurg_deploy.export.graph import trace_to_onnx
 from robustsurg_deploy.export.quantisation import quantise
@@ -37,7 +38,7 @@ def build_model_file(
     if description.precision == "int8" and description.has_frozen_backbone:
         model = quantise_weights_only(model)
     elif description.precision == "int8":
-        model = quantise(model, calibration)
+        model = quantise(equalise(model, calibration), calibration)
     parameters, gmac = folded.count_work(description.input_size)
     description = description.changed(parameters=parameters, gmac=round(gmac, 3))
     describe_model(model, description)
