@@ -12,7 +12,7 @@ from robustsurg_deploy.bench.timing import BUDGET_MS
 from robustsurg_deploy.drawing.captions import class_title
 from robustsurg_deploy.drawing.overlay import OverlayStyle, shown_class_ids
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.weights import FOLDER, MODEL_CARD
+from robustsurg_deploy.weights import MODEL_CARD, is_bundled
 
 TITLE = "RobustSurg"
 SIGN_OUT = '<a href="logout?all_session=false">Sign out</a>'
@@ -59,7 +59,7 @@ def meters(segmenter: Segmenter) -> str:
 
 
 def model_card(segmenter: Segmenter) -> None:
-    if segmenter.model_path.parent == FOLDER:
+    if is_bundled(segmenter.model_path):
         gr.Markdown(MODEL_CARD.read_text("utf-8"), latex_delimiters=[], elem_id="rs-card")
     else:
         gr.JSON(segmenter.description.model_dump(exclude={"familiarity"}), label="Model")

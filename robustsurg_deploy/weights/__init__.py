@@ -3,20 +3,35 @@
 from pathlib import Path
 
 from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.files import cache_folder
 
 FOLDER = Path(__file__).parent
 DEFAULT_MODEL = "lite"
-BUNDLED = (DEFAULT_MODEL,)
+BUNDLED = (DEFAULT_MODEL, "large")
 MODEL_CARD = FOLDER / "MODEL_CARD.md"
 
 
 def resolve_model(model: str | Path, checkpoint: bool = False) -> Path:
     """A path as given, or a bundled name's checkpoint or INT8 model file."""
     if isinstance(model, str) and model in BUNDLED:
-        return FOLDER / (f"{model}.safetensors" if checkpoint else f"{model}.int8.onnx")
+        return FOLDER / f"{model}.safetensors" if checkpoint else _bundled_model_file(model)
     if not Path(model).is_file():
         raise InputError(f"{model}: no such file, and not a bundled model ({', '.join(BUNDLED)})")
     return Path(model)
+
+
+def _bundled_model_file(name: str) -> Path:
+    skeleton = FOLDER / f"{name}.skeleton.onnx"
+    if not skeleton.exists():
+        return FOLDER / f"{name}.int8.onnx"
+    from robustsurg_deploy.weights.assembly import assembled
+
+    return assembled(skeleton)
+
+
+def is_bundled(path: Path) -> bool:
+    """Whether that is the path which a bundled name stands for."""
+    return path.parent == FOLDER or path.parent.parent == cache_folder()
 
 
 def is_checkpoint(path: Path) -> bool:

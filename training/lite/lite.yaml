@@ -1,6 +1,29 @@
-# The bundled model: the third stage's settings, until the learning rate reaches zero.
-extends: stage3.yaml
-start_from: runs/stage3/last.safetensors
-seed: 2
-validated: [cystic_duct]  # on Endoscapes, where it must reach 40 IoU
-schedule: {learning_rate: 0.00087, decay_reach: 1, epochs: 16, steps_per_epoch: 200}
+# `lite`, going on from release 0.2.0's weights with the labels of `large`. README.md has the commands.
+extends: base.yaml
+start_from: runs/lite-0.2.0.safetensors
+keep_architecture: false
+compile: true
+model:
+  veto:
+    classes: [liver, gallbladder, cystic_duct, hepatic_vein, liver_ligament]
+    threshold: 0
+validated: [cystic_duct, trocar]  # on other data than CholecSeg8k's; see the model card
+data:
+  more_classes: [trocar]
+  leave_out: [video01_14859/*, video01_14939/*, video01_15019/*, video01_15099/*]
+  model_labels: training/lite/labels.zip
+  extra:
+    - {path: ../endoscapes/train, labelled_as: endoscapes, share: 0.12}
+    - {path: ../robustmis/train, labelled_as: robustmis, share: 0.19}
+    - {path: ../m2cai16/train, labelled_as: m2cai16, has_masks: false, share: 0.19}
+    - {path: ../sages/train, labelled_as: sages, has_masks: false, share: 0.15}
+    - {path: ../glenda, labelled_as: glenda, has_masks: false, share: 0.06}
+    - {path: ../enid, labelled_as: enid, has_masks: false, share: 0.03}
+    - {path: ../desmoke, labelled_as: desmoke, has_masks: false, share: 0.025}
+    - {path: ../intermountain/appendectomy, labelled_as: appendectomy, has_masks: false, share: 0.025}
+    - {path: ../intermountain/cholecystectomy, labelled_as: intermountain, has_masks: false, share: 0.03}
+    - {path: ../intermountain/trocar, labelled_as: trocars, has_masks: false, share: 0.005}
+  unfamiliar:
+    path: ../photographs
+    share: 0.01
+    credit: BSDS500 (Arbelaez, Maire, Fowlkes and Malik 2011), for non-commercial research
