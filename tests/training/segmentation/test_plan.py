@@ -55,3 +55,14 @@ def test_a_drawn_port_is_a_trocar_and_some_steps_are_smaller():
     assert set(set_ids(batches[0].labels).unique().tolist()) - {0} == {2, TROCAR}
     sizes = [tuple(batch.images.shape[-2:]) for batch in batches]
     assert set(sizes) == {(32, 48), (48, 64)} and 8 < sizes.count((32, 48)) < 23
+
+
+def test_lites_recipe_finds_its_labels_and_leaves_the_validation_videos_out(real_data, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    planned = plan_run(load_recipe(ROOT / "training/lite/lite.yaml"), real_data / "cholecseg8k")
+    assert planned.description.class_names == CLASSES
+    videos = {sample.video for source in planned.sources for sample in source.samples}
+    assert "00003" in videos and not videos & {"00004", "00007", "video17", "video52"}
+    for source in planned.sources:
+        image, labels = source.read(source.samples[0])
+        assert labels.shape == image.shape[:2]
