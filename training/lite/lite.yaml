@@ -2,8 +2,13 @@
 extends: base.yaml
 start_from: runs/lite-0.2.0.safetensors
 keep_architecture: false
+input_size: [224, 320]
+half_checkpoint: true
+cpu_bfloat16: true
 compile: true
 model:
+  norm_places: [layer1, layer2]
+  presence_gate: true
   veto:
     classes: [liver, gallbladder, cystic_duct, hepatic_vein, liver_ligament]
     threshold: 0
@@ -27,3 +32,38 @@ data:
     path: ../photographs
     share: 0.01
     credit: BSDS500 (Arbelaez, Maire, Fowlkes and Malik 2011), for non-commercial research
+augmentation:
+  scale: [0.75, 1.5]
+  rotation_degrees: 25
+  jitter: 0.4
+  borrow_colours: 0.35
+  overexposure: 0.1
+  defocus: 0.08
+  captions: 0.04
+  smoke: 0.15
+  glare: 0.12
+  port_wall: 0.01
+  blank: 0.005
+  mix_frames: 0.03
+  paste_instruments: 0.25
+  shrink_pasted: 0.4
+  recolour_instruments: 0.1
+  draw_instruments: 0.04
+  draw_gauze: 0.04
+  discolour_tissue: 0.05
+  small_steps: 0.25
+  small_size: [160, 224]
+loss:
+  instrument_dice: 1
+  kinds: 0.4
+  whitening_warmup_epochs: 0
+  whitening_frames: 200
+schedule:
+  optimizer: muon
+  momentum: 0.95
+  learning_rate: 0.0013
+  decay_power: 1
+  batch_size: 16
+  epochs: 60
+  steps_per_epoch: 500
+  average_decay: 0.997
