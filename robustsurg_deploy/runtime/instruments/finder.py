@@ -10,9 +10,10 @@ import numpy as np
 from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.description.model import ModelDescription
-from robustsurg_deploy.description.vocabulary import SPECIMEN_BAG, UNKNOWN_KIND, kind_by_name
+from robustsurg_deploy.description.vocabulary import SPECIMEN_BAG
 from robustsurg_deploy.runtime.instruments import shapes
 from robustsurg_deploy.runtime.instruments.heads import HeadMaps
+from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.instruments.shapes import Grid, Shape
 from robustsurg_deploy.support.arrays import Array
 
@@ -23,7 +24,6 @@ MIN_PIECE, MIN_FOLLOWED, MIN_SURE = 0.0005, 0.001, 0.008
 MIN_SURE_ALONE = 0.01  # for one that does not come in from the rim
 MIN_HEADLESS, MAX_SHAFT_WIDTH = 0.02, 0.3
 SURE_CONFIDENCE, SURE_HEAT = 0.8, 0.3
-MIN_BELIEF = 0.3  # in its likeliest kind; with less, an instrument is unknown
 SAME_HEAD = 0.08  # two parts whose votes for their head are nearer than this are one
 SAME_HEAD_AND_KIND = 0.2  # the same for parts of one kind, such as open jaws
 # How far back from its end the cells that place the tip reach, without a head and with one.
@@ -55,11 +55,8 @@ class Finder:
             description.class_ids("instrument"),
             bool(architecture.kinds),
         )
-        by_class = [kind_by_name(description.class_names[index]) for index in self.class_ids]
-        self.names = list(architecture.kinds) or by_class
-
-    def name(self, beliefs: Array) -> str:
-        return self.names[beliefs.argmax()] if beliefs.max() >= MIN_BELIEF else UNKNOWN_KIND
+        self.namer = Namer(description)
+        self.names = self.namer.kinds
 
     def grid_size(self, logits: Array) -> tuple[int, int]:
         return min(logits.shape[1], MAX_GRID[0]), min(logits.shape[2], MAX_GRID[1])

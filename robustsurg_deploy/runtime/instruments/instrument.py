@@ -17,13 +17,21 @@ Point = tuple[float, float]  # x, y
 
 @dataclass(frozen=True, kw_only=True)
 class Detection:
-    """All that is known of an instrument but its pixels. Drawing and reports read these."""
+    """All that is known of an instrument but its pixels. Drawing and reports read these.
+
+    A session lists one from its track's very first frame, before it is settled.
+    """
 
     number: int  # in the instance map
     name: str
+    name_confidence: float
+    kind_scores: tuple[float, ...]  # a probability for each of `Namer.kinds`, by this frame alone
     confidence: float
     class_id: int  # the commonest one in its mask
     trail: tuple[Point, ...]  # its latest tips, oldest first
+    base: Point  # where its shaft leaves the picture, or else its near end
+    at_rim: bool  # it touches the rim of the scope's picture
+    area: float  # as a share of the scope's picture
     track: int | None = None
     is_settled: bool = True  # False while it may be a passing speck
 
@@ -35,6 +43,7 @@ class Detection:
 @dataclass(frozen=True, kw_only=True)
 class Instrument:
     name: str
+    name_confidence: float  # that its likeliest kind is right
     confidence: float  # that it is an instrument, from 0.5 to 1
     tip: Point  # in the frame's pixels, on the working end
     track: int | None  # the same from frame to frame of a session; None without one
@@ -59,6 +68,11 @@ class Instrument:
         left, top, width, height = cv2.boundingRect(self.mask.view(np.uint8))
         return Box(top, left, top + height, left + width)
 
+    @property
+    def xyxy(self) -> tuple[int, int, int, int]:
+        """The same bounds as left, top, right and bottom."""
+        return self.box.left, self.box.top, self.box.right, self.box.bottom
+
 
 class Instruments(list[Instrument]):
     """A list that also owns the instance map, from which their masks are cut."""
@@ -69,6 +83,7 @@ class Instruments(list[Instrument]):
         super().__init__(
             Instrument(
                 name=each.name,
+                name_confidence=each.name_confidence,
                 confidence=each.confidence,
                 tip=each.tip,
                 track=each.track,

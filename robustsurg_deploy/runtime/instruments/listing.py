@@ -1,6 +1,6 @@
 """The list of instruments that a result carries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,9 +8,11 @@ from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.runtime.instruments.finder import Finder, Sighting
 from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
 from robustsurg_deploy.runtime.instruments.instrument import Detection, Instruments
+from robustsurg_deploy.runtime.instruments.naming import Naming
 from robustsurg_deploy.runtime.instruments.shapes import Grid
 from robustsurg_deploy.runtime.instruments.tracks import Tracker
 from robustsurg_deploy.runtime.upsampling import FineMask
+from robustsurg_deploy.support.arrays import Array
 from robustsurg_deploy.video.frame import Frame
 
 
@@ -25,12 +27,8 @@ class InstrumentSearch:
         grid = Grid(self.finder.grid_size(mask.logits), mask.scope, pixel_aspect=1)
         sure = [each for each in self.finder(mask.logits, self.outputs, grid) if each.is_sure]
         detections = [
-            Detection(
-                number=number,
-                name=self.finder.name(sighting.beliefs),
-                confidence=sighting.confidence,
-                class_id=sighting.class_id,
-                trail=tuple(grid.in_frame(sighting.tip[None])),
+            _detection(
+                number, sighting, self.finder.namer.name(sighting.beliefs), sighting.tip[None]
             )
             for number, sighting in enumerate(sure, start=1)
         ]
@@ -51,12 +49,13 @@ class TrackedInstruments:
         before = self._tracker.shapes_before(frame.time)
         tracks = self._tracker(self._finder(mask.logits, outputs, grid, before), frame.time)
         detections = [
-            Detection(
-                number=number,
-                name=self._finder.name(track.beliefs),
-                confidence=track.sighting.confidence,
-                class_id=track.sighting.class_id,
-                trail=tuple(grid.in_frame(np.array([tip for _, tip in track.trail]))),
+            replace(
+                _detection(
+                    number,
+                    track.sighting,
+                    self._finder.namer.name(track.beliefs),
+                    np.array([tip for _, tip in track.trail]),
+                ),
                 track=track.number,
                 is_settled=track.is_settled,
             )
@@ -73,6 +72,23 @@ class TrackedInstruments:
             self._grid = Grid(size, mask.scope, float(frame.pixel_aspect))
             self._grid_key = key
         return self._grid
+
+
+def _detection(number: int, sighting: Sighting, naming: Naming, trail: Array) -> Detection:
+    shape = sighting.shape
+    base = shape.points[shape.at_rim].mean(axis=0) if shape.enters else shape.rear
+    return Detection(
+        number=number,
+        name=naming.name,
+        name_confidence=naming.confidence,
+        kind_scores=tuple(sighting.beliefs.tolist()),
+        confidence=sighting.confidence,
+        class_id=sighting.class_id,
+        trail=tuple(shape.grid.in_frame(trail)),
+        base=shape.grid.in_frame(base[None])[0],
+        at_rim=shape.enters,
+        area=len(shape.cells) / np.count_nonzero(shape.grid.inside),
+    )
 
 
 def _instance_map(

@@ -61,9 +61,14 @@ def test_instruments_are_a_list_and_show_only_their_documented_fields():
     instruments = see(Oracle(has_heads=True), rods).instruments
     first, second = instruments
     assert isinstance(instruments, list) and instruments[::-1] == [second, first]
-    fields = ["name", "confidence", "tip", "track"]
+    fields = ["name", "name_confidence", "confidence", "tip", "track"]
     assert list(dataclasses.asdict(first)) == fields
-    assert {name for name in dir(first) if not name.startswith("_")} == {*fields, "mask", "box"}
+    assert {name for name in dir(first) if not name.startswith("_")} == {
+        *fields,
+        "mask",
+        "box",
+        "xyxy",
+    }
     assert np.array_equal(instruments.instance_map.whole, first.mask + 2 * second.mask)
 
 
