@@ -3,22 +3,25 @@
 Whatever has `data-time`, or a span from `data-start` to `data-end`, can be clicked to go there.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from html import escape
 from typing import Any
 
 import numpy as np
 
-from robustsurg_deploy.analysis.activity import Activity, Interval
-from robustsurg_deploy.analysis.timeline import Timeline
+from robustsurg_deploy.analysis.key_frames import KeyFrame
+from robustsurg_deploy.analysis.second_pass import Findings
+from robustsurg_deploy.analysis.tracks import Track, Tracks
+from robustsurg_deploy.analysis.usable import Interval
 from robustsurg_deploy.description.classes import ClassInfo, Colour
 from robustsurg_deploy.description.vocabulary import kind_colour
 from robustsurg_deploy.drawing.captions import AMBER, class_title
-from robustsurg_deploy.support.arrays import Array
+from robustsurg_deploy.drawing.overlay import OverlayStyle
+from robustsurg_deploy.support.arrays import Array, Size
 
 WIDTH = 1000
 LANE = 24
-MAX_LISTED_ENTRIES = 300
+MAX_LISTED = 300  # entries, or tracks
 MEASURES = {  # heading, format
     "seconds_in_view": ("In view", "{:.1f} s"),
     "entries": ("Entries", "{}"),
@@ -39,11 +42,10 @@ def title_of(kind: str) -> str:
     return escape(kind.replace("_", " "))
 
 
-def timeline_html(
-    timeline: Timeline[Any], activity: Activity, shown: Mapping[int, ClassInfo]
-) -> str:
-    """A lane for each kind of instrument, each class to its own scale, and unfamiliar frames."""
-    times, shares, unfamiliar = timeline.columns()
+def timeline_html(findings: Findings, shown: Mapping[int, ClassInfo]) -> str:
+    """A lane for each kind of instrument, each class to its own scale, and unusable frames."""
+    timeline = findings.timeline
+    times, shares, unusable = timeline.columns()
     span = max(timeline.end - timeline.start, 1e-6)
     edges = np.append((times - timeline.start) / span, 1) * WIDTH
 
@@ -66,8 +68,8 @@ def timeline_html(
         return f"M0 {LANE}{steps}V{LANE}Z"
 
     lanes = [
-        lane(title_of(kind), "in view", kind_colour(kind), bars(intervals))
-        for kind, intervals in activity.in_view().items()
+        lane(title_of(kind), "in view", kind_colour(kind), bars(findings.activity.in_view[kind]))
+        for kind in findings.summary["instruments"]
     ]
     for index, info in shown.items():
         if info.role != "instrument":
@@ -78,44 +80,116 @@ def timeline_html(
                     escape(class_title(info)), f"up to {max(peak, 0.01):.0%}", info.colour, outline
                 )
             )
-    frames, strange, _ = timeline.totals()
-    lanes.append(lane("unfamiliar", f"{strange} of {frames} frames", AMBER, area(unfamiliar)))
+    count = f"{timeline.frames - timeline.usable_frames} of {timeline.frames} frames"
+    lanes.append(lane("not usable", count, AMBER, area(unusable)))
     ticks = "".join(f"<span>{clock(timeline.start + share * span)}</span>" for share in (0, 0.5, 1))
     axis = f'<div class="rs-lane"><span></span><div class="rs-axis">{ticks}</div></div>'
     return f'<div class="rs-timeline">{"".join(lanes)}{axis}</div>'
 
 
-def instruments_html(summary: Mapping[str, Any], activity: Activity) -> str:
-    if not summary["instruments"]:
+def instruments_html(findings: Findings) -> str:
+    summary = findings.summary
+    kinds = summary["instruments"]
+    if not kinds:
         return "<p>No instrument was seen.</p>"
-    head = "".join(f"<th>{heading}</th>" for heading, _ in MEASURES.values())
-    rows = [
-        f'<tr><th scope="row">{title_of(kind)}</th>'
-        + "".join(
-            f"<td>{'-' if values[key] is None else form.format(values[key])}</td>"
-            for key, (_, form) in MEASURES.items()
-        )
-        + "</tr>"
-        for kind, values in summary["instruments"].items()
-    ]
-    entries = [
-        f'<button type="button" data-time="{each.start}">'
-        f'<i style="background:rgb{kind_colour(each.name)}"></i>'
-        f"{clock(each.start)} {title_of(each.name)}</button>"
-        for each in activity.appearances[:MAX_LISTED_ENTRIES]
-    ]
-    more = len(activity.appearances) - len(entries)
-    if more > 0:
-        entries.append(f"<span>and {more} more in events.csv</span>")
-    maps = [
-        _tip_map(kind, activity.tip_maps[kind], activity.aspect) for kind in summary["instruments"]
-    ]
-    return f"""<div class="rs-table" tabindex="0"><table><tr><th>Kind</th>{head}</tr>{"".join(rows)}
-</table></div><p>Two or more instruments were at work for
-{summary["seconds_with_two_instruments"]:.1f} s. Lengths are in widths of the scope's picture, with
-the camera's motion taken out. These measures are 2-D, and not a validated score of skill.</p>
-<h3>Entries</h3><div class="rs-entries">{"".join(entries)}</div>
-<h3>Where the tips were</h3><div class="rs-maps">{"".join(maps)}</div>"""
+    rows = [([title_of(kind)], values) for kind, values in kinds.items()]
+    parts = [_measures_table(["Kind"], rows), "<p>"]
+    if (both := summary["seconds_with_two_instruments"]) is not None:
+        parts.append(f"Two or more instruments were at work for {both:.1f} s. ")
+    parts.append(
+        "Lengths are in widths of the scope's picture, with the camera's motion taken out. A dash "
+        "is a measure that could not be taken. These measures are 2-D, and not a validated score "
+        "of skill.</p>"
+    )
+    if "entries" not in summary["not_measured"]:
+        parts.append(_entries_html(findings.tracks))
+    parts.append(_tracks_html(findings))
+    if summary["tip_maps"]:
+        activity = findings.activity
+        maps = "".join(_tip_map(kind, activity.tip_maps[kind], activity.aspect) for kind in kinds)
+        parts.append(f'<h3>Where the tips were</h3><div class="rs-maps">{maps}</div>')
+    return "".join(parts)
+
+
+def _measures_table(headings: list[str], rows: Sequence[tuple[list[str], dict[str, Any]]]) -> str:
+    """Each row is its first cells, as HTML, and its measures."""
+    headings = headings + [heading for heading, _ in MEASURES.values()]
+    lines = ["".join(f"<th>{heading}</th>" for heading in headings)]
+    for (title, *cells), values in rows:
+        for key, (_, form) in MEASURES.items():
+            cells.append("-" if values[key] is None else form.format(values[key]))
+        lines.append(f'<th scope="row">{title}</th>' + "".join(f"<td>{c}</td>" for c in cells))
+    table = "".join(f"<tr>{line}</tr>" for line in lines)
+    return f'<div class="rs-table" tabindex="0"><table>{table}</table></div>'
+
+
+def _entries_html(tracks: Tracks) -> str:
+    entries = [event for event in tracks.events() if event.event == "enters"]
+    buttons = "".join(
+        f'<button type="button" data-time="{when.time}" data-track="{track}">'
+        f'<i style="background:rgb{kind_colour(name)}"></i>'
+        f"{clock(when.time)} {title_of(name)} {track}</button>"
+        for when, _, track, name in entries[:MAX_LISTED]
+    )
+    more = _more(len(entries), "events.csv")
+    return f'<h3>Entries</h3><div class="rs-entries">{buttons or "None."}{more}</div>'
+
+
+def _tracks_html(findings: Findings) -> str:
+    rows = []
+    for track in findings.tracks.all[:MAX_LISTED]:
+        start = track.stays[0].start.time
+        cells = [
+            f"{title_of(track.name)} {track.number}",
+            "corrected" if track.is_corrected else f"{track.name_confidence:.0%}",
+            f'<button type="button" data-time="{start}" data-track="{track.number}">'
+            f"{clock(start)}</button>",
+        ]
+        rows.append((cells, findings.measures.of_track(track)))
+    table = _measures_table(["Track", "Name's confidence", "From"], rows)
+    return f"<h3>Tracks</h3>{table}{_more(len(findings.tracks.all), 'tracks.csv')}"
+
+
+def _more(count: int, table: str) -> str:
+    return f"<span>and {count - MAX_LISTED} more in {table}</span>" if count > MAX_LISTED else ""
+
+
+def key_frame_html(
+    key: KeyFrame, tracks: Tracks, shown: Collection[Track], style: OverlayStyle
+) -> str:
+    height, width = key.size
+    shapes = []
+    labels = {}
+    for outline in key.outlines:
+        _, track = tracks.find(outline.live_track, key.index) or (None, None)
+        if track is None or track not in shown:
+            continue
+        colour = f"rgb{kind_colour(track.name)}"
+        path = "".join(f"M{' '.join(map(str, polygon))}Z" for polygon in outline.polygons)
+        edge = f'stroke="{colour}" vector-effect="non-scaling-stroke"' if style.outlines else ""
+        shapes.append(f'<path d="{path}" fill="{colour}" fill-opacity="{style.opacity}" {edge}/>')
+        if style.tips:
+            x, y = outline.tip
+            shapes.append(
+                f'<circle cx="{x:.0f}" cy="{y:.0f}" r="{height / 50:.0f}" fill="{colour}"/>'
+            )
+        if style.tips and style.labels:
+            labels[track] = _label(track, outline.polygons, key.size)
+    return (
+        f'<button type="button" data-time="{key.time}"><span class="rs-key">'
+        f'<img alt="" src="{escape(key.picture)}"><svg viewBox="0 0 {width} {height}" '
+        f'preserveAspectRatio="none" aria-hidden="true">{"".join(shapes)}</svg>'
+        f"{''.join(labels.values())}</span>"
+        f"{clock(key.time)}, confidence {key.confidence:.0%}</button>"
+    )
+
+
+def _label(track: Track, polygons: list[list[int]], size: Size) -> str:
+    """On the instrument's middle, since tips meet. It slides so as to stay within the picture."""
+    corners = np.reshape([value for polygon in polygons for value in polygon] or [0, 0], (-1, 2))
+    x, y = (corners.mean(axis=0) / size[::-1]).tolist()
+    place = f"left:{x:.0%};top:{y:.0%};translate:-{x:.0%} -{y:.0%}"
+    return f'<b style="{place}">{title_of(track.name)} {track.number}</b>'
 
 
 def _tip_map(kind: str, seconds: Array, aspect: float) -> str:

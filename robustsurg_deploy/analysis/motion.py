@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 import cv2
 import numpy as np
 
+from robustsurg_deploy.analysis.first_pass import Observation, Sighting
 from robustsurg_deploy.support.arrays import Array
 
 RATE = 10  # samples a second, whatever the video's own rate
@@ -15,6 +16,8 @@ WINDOW = 3 * RATE  # the samples that smoothness is taken over at a time
 MIN_WINDOW = RATE
 SPECTRUM = 512
 MIN_AMPLITUDE = 0.05
+MAX_HIDDEN_S = 0.3  # a path goes on across a shorter gap
+MAX_POINTS = 5000  # then a path is measured and begun again, which keeps memory flat
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,52 @@ class Motion:
             return round(part / whole, 4) if whole else None
 
         return {
-            "path_length": round(self.length, 4),
+            "path_length": round(self.length, 4) if self.seconds else None,
             "mean_speed": ratio(self.length, self.seconds),
             "idle_share": ratio(self.idle_seconds, self.seconds),
             "smoothness": ratio(self.weighted_smoothness, self.judged_length),
         }
+
+
+class TipPath:
+    """One tip's path over the tissue, with the camera's motion taken out."""
+
+    def __init__(self) -> None:
+        self._motion = Motion()
+        self._times: list[float] = []
+        self._points: list[Array] = []
+        self._tip = np.zeros(2)  # where the last tip would be now, had it stayed on that tissue
+        self._live_track = 0
+        self._seen_until = 0.0
+
+    def add(self, frame: Observation, sighting: Sighting | None) -> None:
+        camera = np.reshape(frame.camera, (2, 3))
+        self._tip = camera[:, :2] @ self._tip + camera[:, 2]
+        if sighting is None:
+            return
+        # From one part of an instrument to another, the tip would jump without having moved.
+        is_other_part = sighting.live_track != self._live_track
+        if is_other_part or frame.time - self._seen_until > MAX_HIDDEN_S:
+            self.finish()
+        tip = np.multiply(sighting.tip, (frame.pixel_aspect, 1))
+        point = (tip - self._tip) / frame.width + (self._points[-1] if self._points else 0)
+        if len(self._times) >= MAX_POINTS:
+            last_time, last_point = self._times[-1], self._points[-1]
+            self.finish()
+            self._times, self._points = [last_time], [last_point]
+        self._times.append(frame.time)
+        self._points.append(point)
+        self._tip = tip
+        self._live_track = sighting.live_track
+        self._seen_until = frame.end
+
+    def finish(self) -> Motion:
+        """Ends the present piece of the path, and gives the sum of all."""
+        if self._times:
+            self._motion += measure_path(np.array(self._times), np.array(self._points))
+        self._times = []
+        self._points = []
+        return self._motion
 
 
 def measure_path(times: Array, points: Array) -> Motion:

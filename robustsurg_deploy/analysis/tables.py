@@ -1,47 +1,78 @@
-"""The report's tables. A row reaches the disk as it is written, so a kill keeps it."""
+"""The report's tables."""
 
 import contextlib
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from robustsurg_deploy.analysis.activity import Event
-from robustsurg_deploy.runtime.result import Result
-from robustsurg_deploy.support.arrays import Array
-from robustsurg_deploy.support.files import as_cell
+from robustsurg_deploy.analysis.first_pass import Observation, Sighting
+from robustsurg_deploy.analysis.measures import OF_A_KIND, Measures
+from robustsurg_deploy.analysis.tracks import Tracks
+from robustsurg_deploy.runtime.renaming import Identity
+from robustsurg_deploy.support.files import as_cell, replacing
 
-INSTRUMENT_COLUMNS = ("index", "time", "track", "name", "confidence", "tip_x", "tip_y")
-BOX_COLUMNS = ("top", "left", "bottom", "right")
+BY_FRAME = ("frames.csv", "instruments.csv", "tracks.txt")
+INSTRUMENT_COLUMNS = (
+    *("index", "time", "track", "name", "confidence", "tip_x", "tip_y"),
+    *("top", "left", "bottom", "right", "name_confidence"),
+)
+EVENT_COLUMNS = ("index", "time", "event", "track", "name")
+TRACK_COLUMNS = ("track", "name", "name_confidence", "start", "end", *OF_A_KIND, "corrected")
 
 
-class Tables:
-    def __init__(self, folder: Path, classes: Sequence[str]) -> None:
+class FrameTables:
+    """Those with rows for each frame. A row reaches the disk at once, so a kill keeps it."""
+
+    def __init__(self, paths: Iterable[Path], classes: Sequence[str]) -> None:
+        """`paths` are in the order of `BY_FRAME`."""
         self._files = contextlib.ExitStack()
-        self._frames, self._instruments, self._events, self._tracks = (
-            csv.writer(self._files.enter_context((folder / name).open("w", 1, "utf-8", newline="")))
-            for name in ("frames.csv", "instruments.csv", "events.csv", "tracks.txt")
+        self._frames, self._instruments, self._tracks = (
+            self._files.enter_context(_table(path)) for path in paths
         )
-        self._frames.writerow(map(as_cell, ["index", "time", *classes, "confidence", "familiar"]))
-        self._instruments.writerow([*INSTRUMENT_COLUMNS, *BOX_COLUMNS])
-        self._events.writerow(["index", "time", "event", "track", "name"])
+        columns = "index", "time", *classes, "confidence", "familiar", "usable"
+        self._frames.writerow(map(as_cell, columns))
+        self._instruments.writerow(INSTRUMENT_COLUMNS)
 
-    def add(self, result: Result, shares: Array, confidence: float) -> None:
-        when = result.index, f"{result.time:.4f}"
-        numbers = (f"{value:.4f}" for value in (*shares, confidence))
-        self._frames.writerow([*when, *numbers, result.familiar])
-        for each in [] if result.familiar is False else result.instruments:
+    def add(
+        self, frame: Observation, is_usable: bool, seen: Iterable[tuple[Identity, Sighting]]
+    ) -> None:
+        when = frame.index, f"{frame.time:.4f}"
+        numbers = (f"{value:.4f}" for value in (*frame.shares, frame.confidence))
+        self._frames.writerow([*when, *numbers, frame.familiar, is_usable])
+        for (track, name, name_confidence), each in seen:
             sureness = f"{each.confidence:.3f}"
             tip = (f"{value:.1f}" for value in each.tip)
             self._instruments.writerow(
-                [*when, each.track, as_cell(each.name), sureness, *tip, *each.box]
+                [*when, track, as_cell(name), sureness, *tip, *each.box, f"{name_confidence:.3f}"]
             )
             # MOTChallenge counts frames and pixels from 1.
             bounds = each.box.left + 1, each.box.top + 1, *each.box.size[::-1]
-            self._tracks.writerow([result.index + 1, each.track, *bounds, sureness, -1, -1, -1])
+            self._tracks.writerow([frame.index + 1, track, *bounds, sureness, -1, -1, -1])
 
-    def close(self, events: Iterable[Event]) -> None:
-        with self._files:
-            self._events.writerows(
-                [each.index, f"{each.time:.4f}", each.event, each.track, as_cell(each.name)]
-                for each in events
-            )
+    def close(self) -> None:
+        self._files.close()
+
+
+def write_events(path: Path, tracks: Tracks, measures: Measures) -> None:
+    """It has no rows where the frames are too few to tell entries."""
+    with replacing(path) as scratch, _table(scratch) as table:
+        table.writerow(EVENT_COLUMNS)
+        for when, event, track, name in [] if "entries" in measures.not_taken else tracks.events():
+            table.writerow([when.frame, f"{when.time:.4f}", event, track, as_cell(name)])
+
+
+def write_tracks(path: Path, tracks: Tracks, measures: Measures) -> None:
+    with replacing(path) as scratch, _table(scratch) as table:
+        table.writerow(TRACK_COLUMNS)
+        for track in tracks.all:
+            who = track.number, as_cell(track.name), f"{track.name_confidence:.3f}"
+            span = f"{track.stays[0].start.time:.4f}", f"{track.stays[-1].end.time:.4f}"
+            values = measures.of_track(track)
+            table.writerow([*who, *span, *(values[key] for key in OF_A_KIND), track.is_corrected])
+
+
+@contextlib.contextmanager
+def _table(path: Path) -> Iterator[Any]:
+    with path.open("w", 1, "utf-8", newline="") as file:
+        yield csv.writer(file)

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from fractions import Fraction
 from pathlib import Path
 
+from robustsurg_deploy.analysis.page import VideoLink
 from robustsurg_deploy.apps.review import Review
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.jobs.outcome import Outcome
@@ -38,7 +39,8 @@ TITLES = {
     "frames.csv": "Table",
     "instruments.csv": "Instruments",
     "events.csv": "Events",
-    "tracks.txt": "Tracks",
+    "tracks.csv": "Tracks",
+    "tracks.txt": "MOT tracks",
     "summary.json": "Summary",
 }
 
@@ -116,7 +118,8 @@ class Downloads:
             destination.begin(self._provenance_in(style))
             path = destination.working
             if name == PAGE:
-                path.write_text(self._report.page(style, OVERLAY), "utf-8", "replace")
+                page = self._review.report_in(style).page(style, VideoLink())
+                path.write_text(page, "utf-8", "replace")
             elif name == OVERLAY:
                 self._write_overlay(path, self._results(download), style)
             else:

@@ -66,6 +66,7 @@ class Playback:
             elif outcome.partial:
                 self.message = f"Only part of it was read. {outcome.partial}"
             if outcome.report and len(self.review):
+                self.review.show(outcome.report)
                 self.report = outcome.report
                 state = "partial" if outcome.partial else "finished"
                 self.downloads = Downloads(self._folder, self.review, outcome, self.source.rate)

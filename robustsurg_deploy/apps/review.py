@@ -7,7 +7,7 @@ import threading
 import zlib
 from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,9 @@ from typing import Any
 import av
 import numpy as np
 
+from robustsurg_deploy.analysis.key_frames import key_frame
+from robustsurg_deploy.analysis.page import Report
+from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
 from robustsurg_deploy.runtime.instruments.instrument import Detection, Instruments
 from robustsurg_deploy.runtime.result import Result
@@ -98,6 +101,8 @@ class Review:
         self._times = array("d")
         self._keys = array("q")
         self._size: object = None
+        self._report: Report | None = None
+        self._key_results: list[Result] = []
         self._reader = _Reader(self)
         self._lock = threading.Lock()
 
@@ -123,12 +128,31 @@ class Review:
     def position_at(self, time: float) -> int:
         return max(0, bisect.bisect(self._times, time + 1e-4) - 1)
 
+    def show(self, report: Report) -> None:
+        """From now on, results have this report's names and numbers."""
+        self._report = report
+        places = (self.position_at(key.time) for key in report.key_frames)
+        self._key_results = list(map(_Reader(self).result, places))
+
+    def report_in(self, style: OverlayStyle) -> Report:
+        """With its key frames painted anew."""
+        report = self._report
+        assert report is not None
+        key_frames = [
+            key_frame(result, key.confidence, report.description, style)
+            for key, result in zip(report.key_frames, self._key_results, strict=True)
+        ]
+        return replace(report, key_frames=key_frames)
+
     def result(self, position: int) -> Result:
         with self._lock:
-            return self._reader.result(position)
+            return self._as_reported(self._reader.result(position))
 
     def results(self) -> Iterator[Result]:
-        return map(_Reader(self).result, range(len(self)))
+        return map(self._as_reported, map(_Reader(self).result, range(len(self))))
+
+    def _as_reported(self, result: Result) -> Result:
+        return self._report.renamed(result) if self._report else result
 
     def records(self, first: int, last: int) -> Iterator[Record]:
         with self._path.open("rb") as file:

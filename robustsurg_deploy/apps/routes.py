@@ -170,9 +170,10 @@ def build_routes(
                 "name": playback.source.name,
             }
         if playback and playback.report and playback.state != "playing":
+            style = _captioned(style, playback)
             answer |= {
                 "downloads": TITLES,
-                "timeline": playback.report.charts(_captioned(style, playback)),
+                "timeline": playback.review.report_in(style).charts(style),
                 "warnings": playback.report.warnings(),
                 "frames": len(playback.review),
             }

@@ -31,6 +31,10 @@ def segment(
         Path | None, Option(help="A folder for one PNG mask a frame, or NAME.mkv for one file.")
     ] = None,
     report: Annotated[Path | None, Option(help="A folder for CSV, JSON and HTML.")] = None,
+    corrections: Annotated[
+        Path | None,
+        Option(help="A CSV file of tracks to rename, merge or drop in --report. No model runs."),
+    ] = None,
     jsonl: Annotated[Path | None, Option(help="A line of JSON a frame; - prints them.")] = None,
     index: Annotated[
         Path | None, Option(help="A CSV file for an archive's summary with full paths.")
@@ -91,6 +95,10 @@ def segment(
     from robustsurg_deploy.video.span import Span
     from robustsurg_deploy.video.writing.sender import is_url
 
+    if corrections:
+        if report is None or any((inputs, demo, out, masks, jsonl, index)):
+            raise SettingError("--corrections changes a report that exists; give only --report")
+        return runs.run_corrections(corrections, report, overwrite)
     if demo == bool(inputs):
         raise SettingError("give a video to segment, or --demo")
     if demo and (frame_rate or stereo != "auto" or join):

@@ -11,11 +11,13 @@ import psutil
 from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.jobs import archive
 from robustsurg_deploy.jobs.archive import Batch
+from robustsurg_deploy.jobs.correction import apply_corrections
 from robustsurg_deploy.jobs.job import is_feed, run_job
+from robustsurg_deploy.jobs.naming import is_output_name
 from robustsurg_deploy.jobs.outcome import Ending
 from robustsurg_deploy.jobs.plan import Outputs
 from robustsurg_deploy.jobs.recordings import Contents, list_inputs
-from robustsurg_deploy.jobs.summary import Row, SummaryTable, measure_columns
+from robustsurg_deploy.jobs.summary import SUMMARY_FILE, Row, SummaryTable, measure_columns
 from robustsurg_deploy.outputs.sinks import is_mask_video
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.console import print_status, print_table, progress_bar
@@ -137,6 +139,18 @@ def run_one(source: Source, batch: Batch) -> None:
         raise KeyboardInterrupt
 
 
+def run_corrections(file: Path, report: Path, overwrite: bool) -> None:
+    reports, kept, summary = apply_corrections(file, report, overwrite)
+    print_status(f"Corrected {', '.join(map(str, [*reports, summary] if summary else reports))}")
+    if kept:
+        print_status(f"Files that had been edited are kept as {', '.join(map(str, kept))}")
+    if summary is None and any(is_output_name(each.resolve().name) for each in reports):
+        print_status(
+            f"warning: the archive's {SUMMARY_FILE} is not up to date; run the archive's command "
+            "again, which skips what is finished"
+        )
+
+
 def _as_folders(outputs: Outputs) -> Outputs:
     """As an archive takes them. They are absolute, since workers on a cluster start elsewhere."""
     overlay, masks, report, *_ = astuple(outputs)
@@ -184,7 +198,7 @@ def _rows(contents: Contents, batch: Batch, ray_address: str | None) -> Iterator
 def run_many(contents: Contents, batch: Batch, ray_address: str | None) -> None:
     batch = _for_workers(batch)
     outputs = batch.folders
-    summary_path = batch.root / "summary.csv"
+    summary_path = batch.root / SUMMARY_FILE
     if outputs.index and outputs.index.resolve() == summary_path:
         raise InputError(f"{outputs.index}: is given for two outputs")
     # Faults of the model or the settings would fail every file, so they stop the run here.

@@ -1,9 +1,9 @@
 """Many recordings: each gets its own outputs, and a rerun does only what is left."""
 
 import functools
-import json
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from robustsurg_deploy.jobs.job import Job, carry_out, locked
 from robustsurg_deploy.jobs.naming import literal_name, output_name
@@ -15,12 +15,14 @@ from robustsurg_deploy.jobs.plan import (
     provenance_of,
 )
 from robustsurg_deploy.jobs.reruns import is_due
-from robustsurg_deploy.jobs.summary import Row, main_measures
+from robustsurg_deploy.jobs.summary import Row
 from robustsurg_deploy.outputs import migration
+from robustsurg_deploy.outputs.report_files import read_summary
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.errors import without_folders
 from robustsurg_deploy.support.files import sha256_of
 from robustsurg_deploy.support.stopping import Stop
+from robustsurg_deploy.support.text import printable
 from robustsurg_deploy.video.reading.sources import open_source
 
 
@@ -101,15 +103,27 @@ def _process(recording: Path, name: str, batch: Batch) -> Row:
                 settings=batch.settings,
                 provenance=provenance,
                 destinations=due,
-                records_notes=True,
+                is_in_archive=True,
             )
             for note in notes:  # it is about to become untrue
                 note.unlink()
             row = _redone(recording, job)
         if outputs.report and row.status != "partial":
-            summary = json.loads((outputs.report / "summary.json").read_bytes())
-            row = replace(row, measures=main_measures(summary))
-    return replace(row, name=name)
+            row = _with_report(row, read_summary(outputs.report))
+    return replace(row, name=name, model_sha256=model_hash)
+
+
+def _with_report(row: Row, summary: dict[str, Any]) -> Row:
+    """The report's warnings include those that came only as it was finished."""
+    notes = [row.note] if row.note else []
+    notes += [each for each in summary.get("warnings", ()) if each not in printable(row.note)]
+    seconds = round(summary["end"] - summary["start"], 3)
+    return replace(row, seconds=seconds, note="; ".join(notes), summary=_without_maps(summary))
+
+
+def _without_maps(summary: dict[str, Any]) -> dict[str, Any]:
+    """They are large, and an archive holds every row in memory."""
+    return summary | {"tip_maps": None}
 
 
 def _skipped(recording: Path, destinations: Destinations) -> Row:
@@ -117,11 +131,20 @@ def _skipped(recording: Path, destinations: Destinations) -> Row:
     record = first.place.record()
     assert record is not None
     tally = record.tally
-    note = "; ".join(tally.notes)
-    return Row(str(recording), "skipped", tally.frames, tally.unfamiliar, tally.seconds, note=note)
+    return Row(
+        str(recording),
+        "skipped",
+        tally.frames,
+        tally.unfamiliar,
+        tally.length,
+        note="; ".join(tally.notes),
+        computing_seconds=tally.seconds,
+    )
 
 
 def _redone(recording: Path, job: Job) -> Row:
+    report = job.destinations.get("report")
+    was_corrected = report and read_summary(report.path).get("corrections")
     stop = Stop()
     outcome = carry_out(job, stop)
     if stop.is_set():
@@ -129,12 +152,15 @@ def _redone(recording: Path, job: Job) -> Row:
     notes = [outcome.partial] if outcome.partial else list(job.source.omissions.notes)
     if kept := sum(len(destination.kept) for destination in job.destinations.values()):
         notes.append(f"files that had changed since their run are kept as *.changed-* ({kept})")
+    if was_corrected and not outcome.partial:
+        notes.append("its report is new, so check your corrections and apply them again")
     return Row(
         str(recording),
         "partial" if outcome.partial else "done",
         outcome.frames,
         outcome.unfamiliar,
-        round(outcome.seconds, 1),
+        outcome.length,
         note="; ".join(notes),
-        measures=main_measures(outcome.report.summary) if outcome.report else {},
+        computing_seconds=round(outcome.seconds, 1),
+        summary=_without_maps(outcome.report.summary) if outcome.report else {},
     )

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from robustsurg_deploy.analysis.page import VideoLink
 from robustsurg_deploy.backends.registry import BACKENDS
 from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.jobs.closing import close_outputs
@@ -18,6 +19,7 @@ from robustsurg_deploy.jobs.plan import (
     destinations_of,
     provenance_of,
 )
+from robustsurg_deploy.outputs.overlay_marks import mark_file, mark_of, video_link, write_mark
 from robustsurg_deploy.outputs.records import Provenance, Tally
 from robustsurg_deploy.outputs.report import ReportSink
 from robustsurg_deploy.outputs.sinks import (
@@ -51,7 +53,7 @@ class Job:
     settings: Settings
     provenance: Provenance
     destinations: Destinations  # the locked ones to write, which may be only some of `outputs`
-    records_notes: bool = False  # only where the source's notes cannot name a file
+    is_in_archive: bool = False  # then its notes name no file, and its folders no one patient
 
 
 class LostFramesError(RobustSurgError):
@@ -114,7 +116,8 @@ def carry_out(
     for destination in job.destinations.values():
         destination.reserve()
     codecs = Codecs(source, segmenter.cores, BACKENDS[segmenter.backend.name].on_gpu)
-    sinks = [*more_sinks, *_open_sinks(job, codecs.encoder_for)]
+    mark = mark_of(job.provenance)
+    sinks = [*more_sinks, *_open_sinks(job, codecs.encoder_for, mark)]
     if job.outputs.report or job.outputs.lines or job.settings.span != Span():
         warn_of_assumed_rate(source)
     outcome = Outcome(provenance=job.provenance)
@@ -137,6 +140,7 @@ def carry_out(
                     for worker in workers:
                         worker.put(result)
                     outcome.frames += 1
+                    outcome.length = round(result.time + result.source.duration - first.time, 3)
                     if result.familiar is False:
                         outcome.unfamiliar += 1
                     on_result(result)
@@ -149,14 +153,27 @@ def carry_out(
             frames=outcome.frames,
             unfamiliar=outcome.unfamiliar,
             seconds=round(time.perf_counter() - started, 1),
-            notes=tuple(source.omissions.notes) if job.records_notes else (),
+            length=outcome.length,
+            notes=tuple(source.omissions.notes) if job.is_in_archive else (),
         )
         close_outputs(sinks, workers, tally, outcome)
+        _mark_overlay(job, outcome, mark)
     outcome.report = next((sink.report for sink in sinks if isinstance(sink, ReportSink)), None)
     outcome.codecs = str(codecs)
     outcome.dropped = source.dropped
     outcome.seconds = time.perf_counter() - started
     return outcome
+
+
+def _mark_overlay(job: Job, outcome: Outcome, mark: str) -> None:
+    """A video that has been replaced must not keep the mark of the one before."""
+    overlay = job.outputs.overlay
+    if overlay and overlay in (*outcome.paths, *outcome.partial_paths):
+        with contextlib.suppress(OSError):  # without its mark, the page asks for the video
+            is_wanted = job.outputs.report or job.is_in_archive or mark_file(overlay).exists()
+            mark_file(overlay).unlink(missing_ok=True)
+            if is_wanted and overlay.is_file():
+                write_mark(overlay, mark)
 
 
 def _write(sink: Sink, result: Result) -> None:
@@ -174,7 +191,7 @@ def _settle_ending(outcome: Outcome, source: Source, stop: Stop) -> None:
         outcome.fail(LostFramesError(f"{source.name}: {lost} frames are lost to damage"))
 
 
-def _open_sinks(job: Job, codec: CodecChoice) -> list[Sink]:
+def _open_sinks(job: Job, codec: CodecChoice, mark: str) -> list[Sink]:
     """In the order in which they close: the quick ones first."""
     outputs = job.outputs
     source = job.source
@@ -187,7 +204,9 @@ def _open_sinks(job: Job, codec: CodecChoice) -> list[Sink]:
     if outputs.lines == STANDARD_OUTPUT or "lines" in job.destinations:
         sinks.append(LinesSink(job.destinations.get("lines"), description))
     if report := job.destinations.get("report"):
-        video = outputs.overlay.name if outputs.overlay else None
+        video = VideoLink()
+        if outputs.overlay:
+            video = video_link(report.path, outputs.overlay, mark, job.is_in_archive)
         sinks.append(
             ReportSink(report, job.segmenter, source, settings.style, job.provenance, video)
         )

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
 
 from robustsurg_deploy.support.text import printable
@@ -19,6 +20,10 @@ def output_name(recording: Path) -> str:
         return f"frames-{tag_of(recording)}"
     stem = printable(recording.stem).replace("\\", "_")
     return f"{stem[:STEM_LIMIT]}-{tag_of(recording)}"
+
+
+def is_output_name(name: str) -> bool:
+    return re.fullmatch(r".*-[0-9a-f]{8}", name, re.DOTALL) is not None
 
 
 def literal_name(recording: Path) -> str:

@@ -24,7 +24,8 @@ class Outcome:
     frames: int = 0
     unfamiliar: int = 0
     dropped: int = 0
-    seconds: float = 0
+    seconds: float = 0  # of computing
+    length: float = 0  # of the recording, in seconds
     first_frame_at: float = 0  # time.time()
     codecs: str = ""
     paths: list[Path] = field(default_factory=list)  # of finished outputs

@@ -2,11 +2,12 @@
 
 import contextlib
 import csv
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field, fields, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from robustsurg_deploy.analysis.measures import OF_A_KIND, TOTALS
 from robustsurg_deploy.description.vocabulary import KINDS, UNKNOWN_KIND
 from robustsurg_deploy.jobs.outcome import INTERRUPTED
 from robustsurg_deploy.outputs.destinations import Destination
@@ -16,9 +17,12 @@ from robustsurg_deploy.support.errors import without_folders
 from robustsurg_deploy.support.files import as_cell
 from robustsurg_deploy.video.reading.image_source import FOLDER_NAME
 
-TOTALS = ("seconds_with_instruments", "seconds_with_two_instruments")
+SUMMARY_FILE = "summary.csv"
+FIRST_COLUMNS = ("input", "status", "frames", "unfamiliar", "seconds", "name", "note")
+LAST_COLUMNS = ("computing_seconds", "model_sha256")
 SUMMED = ("entries", "path_length")
-FOR_EACH_KIND = ("seconds_in_view", "path_length")
+NONE_IF_UNSEEN = ("mean_speed", "idle_share", "smoothness")  # the others are then 0
+Cells = Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,15 @@ class Row:
     status: Literal["done", "skipped", "partial", "failed", "left out"]
     frames: int = 0
     unfamiliar: int = 0
-    seconds: float = 0.0
+    seconds: float | None = None  # the recording's length
     name: str = ""  # of its outputs
     note: str = ""
-    measures: dict[str, float] = field(default_factory=dict)  # of instruments, from its report
+    computing_seconds: float | None = None
+    model_sha256: str = ""
+    summary: dict[str, Any] = field(default_factory=dict)  # its report's
 
     def cells(self) -> tuple[object, ...]:
-        return astuple(self)[:-1]
+        return tuple(getattr(self, column) for column in FIRST_COLUMNS)
 
     def without_folders(self) -> "Row":
         path = Path(self.input)
@@ -43,21 +49,31 @@ class Row:
 
 
 def measure_columns(instrument_names: Sequence[str]) -> list[str]:
+    """Programs may count on the places of the first ones."""
     kinds = dict.fromkeys([*KINDS, UNKNOWN_KIND, *instrument_names])
-    return [*TOTALS, *SUMMED, *(f"{kind}_{key}" for kind in kinds for key in FOR_EACH_KIND)]
+    first = (f"{kind}_{key}" for kind in kinds for key in ("seconds_in_view", "path_length"))
+    every = (f"{kind}_{key}" for kind in kinds for key in OF_A_KIND)
+    others = "usable_seconds", "frames_a_second", "corrections"
+    return list(dict.fromkeys([*TOTALS, *SUMMED, *first, *others, *every]))
 
 
-def main_measures(summary: dict[str, Any]) -> dict[str, float]:
-    """From a report's summary. A kind that never appears has none."""
+def report_measures(summary: Mapping[str, Any], columns: Iterable[str]) -> dict[str, object]:
+    """A report's cells for the kinds that it saw, and for those that the columns are about."""
     if "instruments" not in summary:  # release 0.1.0 measured none
         return {}
-    kinds = summary["instruments"]
-    measures = {key: summary[key] for key in TOTALS}
+    not_measured = summary.get("not_measured", {})
+    seen = summary["instruments"]
+    cells = {key: summary.get(key) for key in (*TOTALS, "usable_seconds", "frames_a_second")}
+    cells["corrections"] = len(summary.get("corrections", ()))
     for key in SUMMED:
-        measures[key] = round(sum(each[key] for each in kinds.values()), 4)
-    for kind, each in kinds.items():
-        measures |= {f"{kind}_{key}": each[key] for key in FOR_EACH_KIND}
-    return measures
+        total = round(sum(each[key] or 0 for each in seen.values()), 4)
+        cells[key] = None if key in not_measured else total
+    unseen = {key: None if key in (*not_measured, *NONE_IF_UNSEEN) else 0 for key in OF_A_KIND}
+    suffix = "_seconds_in_view"
+    kinds = (column.removesuffix(suffix) for column in columns if column.endswith(suffix))
+    for kind, values in (dict.fromkeys(kinds, unseen) | seen).items():
+        cells |= {f"{kind}_{key}": values[key] for key in OF_A_KIND}
+    return cells
 
 
 class SummaryTable:
@@ -65,7 +81,8 @@ class SummaryTable:
 
     def __init__(self, path: Path, measures: Sequence[str], overwrite: bool) -> None:
         self._destination = Destination(path, overwrite=overwrite)
-        self._measures = measures
+        self._columns = [*FIRST_COLUMNS, *measures, *LAST_COLUMNS]
+        self._rows: list[Row] = []
         self._has_begun = False
 
     def __enter__(self) -> Self:
@@ -79,18 +96,30 @@ class SummaryTable:
         return self
 
     def add(self, row: Row) -> None:
+        self._rows.append(row)
+        cells = self._cells(row)
+        if self._has_begun and cells.keys() <= {*self._columns}:
+            self._write([cells], "a")
+        else:  # it is the first, or a person gave one of its tracks a kind that has no columns yet
+            self._columns = list(dict.fromkeys([*self._columns, *cells]))
+            self.replace_with([self._cells(each) for each in self._rows], self._columns)
+
+    def _cells(self, row: Row) -> Cells:
+        own = {column: getattr(row, column) for column in (*FIRST_COLUMNS, *LAST_COLUMNS)}
+        return own | report_measures(row.summary, self._columns)
+
+    def replace_with(self, rows: Sequence[Cells], columns: Sequence[str]) -> None:
         if not self._has_begun:
             self._destination.begin(None)
             self._has_begun = True
-            columns = [column.name for column in fields(Row)[:-1]]
-            self._append([*columns, *self._measures])
-        absent = 0 if row.measures else None
-        self._append([*row.cells(), *(row.measures.get(key, absent) for key in self._measures)])
+        self._columns = list(columns)
+        self._write([{column: column for column in columns}, *rows], "w")
 
-    def _append(self, cells: Sequence[object]) -> None:
+    def _write(self, rows: Sequence[Cells], mode: str) -> None:
         self._destination.require_in_place()
-        with self._destination.working.open("a", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerow(map(as_cell, cells))
+        with self._destination.working.open(mode, encoding="utf-8", newline="") as file:
+            for row in rows:
+                csv.writer(file).writerow(as_cell(row.get(column)) for column in self._columns)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         with self._lock:

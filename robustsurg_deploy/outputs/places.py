@@ -30,7 +30,10 @@ class FolderPart:
 MASKS = FolderPart("masks", (CLASSES_FILE,), MASK_NAME)
 REPORT = FolderPart(
     "report",
-    ("frames.csv", "instruments.csv", "events.csv", "tracks.txt", "summary.json", "report.html"),
+    (
+        *("frames.csv", "instruments.csv", "events.csv", "tracks.csv", "tracks.txt"),
+        *("summary.json", "report.html", "first_pass.json", "first_pass.jsonl"),
+    ),
 )
 PARTS = (MASKS, REPORT)
 

@@ -35,6 +35,7 @@ class Tally(Strict):
     frames: int = 0
     unfamiliar: int = 0
     seconds: float = 0  # of computing
+    length: float | None = None  # of the recording, in seconds
     notes: tuple[str, ...] = ()
 
 

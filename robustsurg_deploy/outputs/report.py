@@ -1,17 +1,23 @@
-"""`--report`: tables, a JSON summary and an HTML page."""
+"""`--report`: store what the model finds, and at the end make the report from all of it."""
+
+import contextlib
+from typing import Any, TextIO
 
 import robustsurg_deploy
-from robustsurg_deploy.analysis.activity import Activity
-from robustsurg_deploy.analysis.areas import shares_and_confidence
-from robustsurg_deploy.analysis.page import Report
-from robustsurg_deploy.analysis.tables import Tables
-from robustsurg_deploy.analysis.timeline import Timeline
+from robustsurg_deploy.analysis.first_pass import Observer, StoredObservations, as_line
+from robustsurg_deploy.analysis.key_frames import KeyFrameChoice, key_frame
+from robustsurg_deploy.analysis.page import Report, VideoLink
+from robustsurg_deploy.analysis.second_pass import SecondPass
+from robustsurg_deploy.analysis.tables import BY_FRAME, FrameTables
+from robustsurg_deploy.analysis.usable import is_trusted
+from robustsurg_deploy.description.model import SeenFrames
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.outputs.destinations import Destination
 from robustsurg_deploy.outputs.records import Provenance
+from robustsurg_deploy.outputs.report_files import FRAMES_FILE, StoredRun, write_summary_and_page
+from robustsurg_deploy.runtime.renaming import Identity
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.support.files import replacing, write_json
 from robustsurg_deploy.support.text import printable
 from robustsurg_deploy.video.source import Source
 
@@ -26,60 +32,79 @@ class ReportSink:
         source: Source,
         style: OverlayStyle,
         provenance: Provenance,
-        video_name: str | None,
+        video: VideoLink,
     ) -> None:
         self.destination = destination
         self._segmenter = segmenter
         self._source = source
         self._provenance = provenance
         self._style = style
-        self._video_name = video_name
-        self._timeline = Timeline[Result](len(segmenter.classes))
-        self._activity = Activity(segmenter.description.class_ids("instrument"))
-        self._tables: Tables | None = None
+        self._video = video
+        self._observe = Observer(segmenter.description.class_ids("instrument"))
+        self._key_frames = KeyFrameChoice[Result]()
+        self._files = contextlib.ExitStack()
+        self._open: tuple[TextIO, FrameTables] | None = None
         self.report: Report | None = None  # once it is closed
 
     def write(self, result: Result) -> None:
-        if self._tables is None:
-            self._tables = Tables(self.destination.working, self._segmenter.classes)
-        shares, confidence = shares_and_confidence(result)
-        self._tables.add(result, shares, confidence)
-        self._activity.add(result)
-        self._timeline.add(result.time, result.source.duration, shares, result.familiar is False)
-        if result.familiar is not False:
-            self._timeline.offer_key_frame(result.time, confidence, result)
+        """The tables have the session's names until the end, so a killed run leaves those."""
+        lines, tables = self._open or self._open_files()
+        frame = self._observe(result)
+        lines.write(as_line(frame))
+        live = (
+            (Identity(sighting.live_track, each.name, each.name_confidence), sighting)
+            for each, sighting in zip(result.instruments, frame.sightings, strict=True)
+        )
+        tables.add(frame, is_trusted(frame), live if is_trusted(frame) else ())
+        if is_trusted(frame):
+            self._key_frames.offer(frame.time, frame.confidence, result)
+
+    def _open_files(self) -> tuple[TextIO, FrameTables]:
+        folder = self.destination.working
+        lines = self._files.enter_context((folder / FRAMES_FILE).open("w", 1, "utf-8"))
+        paths = (folder / name for name in BY_FRAME)
+        tables = FrameTables(paths, self._segmenter.classes)
+        self._files.callback(tables.close)
+        self._open = lines, tables
+        return self._open
 
     def close(self, partial: str | None) -> None:
-        if self._tables is None:
+        if self._open is None:
             return
-        self._activity.finish()
-        self._tables.close(self._activity.events())
-        segmenter = self._segmenter
+        self._files.close()
+        folder = self.destination.working
         description = self._segmenter.description
-        frames, unfamiliar, shares = self._timeline.totals()
-        summary = {
+        run = StoredRun(
+            about=self._about(partial),
+            description=description.changed(seen=SeenFrames(), familiarity=()),  # both are long
+            video=self._video,
+            key_frames=[
+                key_frame(result, confidence, description, self._style)
+                for confidence, result in self._key_frames.chosen
+            ],
+        )
+        run.write(folder)
+        second_pass = SecondPass(StoredObservations(folder / FRAMES_FILE), description)
+        findings = second_pass.write_tables(folder)
+        self.report = write_summary_and_page(folder, run, findings)
+        if too_few := findings.measures.warning():
+            self._source.omissions.note(too_few)
+
+    def _about(self, partial: str | None) -> dict[str, Any]:
+        description = self._segmenter.description
+        return {
             "format_version": REPORT_VERSION,
             "software": f"robustsurg-deploy {robustsurg_deploy.__version__}",
             "input": printable(self._source.name),
             "partial": partial and printable(partial),
-            "frames": frames,
-            "unfamiliar_frames": unfamiliar,
             "dropped_frames": self._source.dropped,
             "lost_frames": self._source.omissions.lost,
             "warnings": list(map(printable, self._source.omissions.notes)),
-            "start": round(self._timeline.start, 4),
-            "end": round(self._timeline.end, 4),
-            "mean_shares": dict(zip(segmenter.classes, shares.round(4).tolist(), strict=True)),
             "model": {
                 "name": description.name,
                 "sha256": self._provenance.model,
                 "not_validated": [info.name for info in description.classes if not info.validated],
             },
-            "backend": str(segmenter.backend),
+            "backend": str(self._segmenter.backend),
             "settings": self._provenance.settings,
         }
-        summary |= self._activity.summary()
-        write_json(self.destination.working / "summary.json", summary)
-        self.report = Report(description, summary, self._timeline, self._activity)
-        with replacing(self.destination.working / "report.html") as scratch:
-            scratch.write_text(self.report.page(self._style, self._video_name), "utf-8", "replace")

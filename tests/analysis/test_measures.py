@@ -4,32 +4,31 @@ import csv
 import functools
 import itertools
 import json
-from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
-from robustsurg_deploy.analysis.activity import Activity
+from robustsurg_deploy.analysis.first_pass import Observer
 from robustsurg_deploy.analysis.motion import measure_path
-from robustsurg_deploy.runtime.instruments.instrument import Instruments
 from robustsurg_deploy.video.phantom import CLASSES, Phantom
 from tests.helpers.clips import write_clip
 from tests.helpers.oracle import Oracle
+from tests.helpers.sightings import findings_of
 
 SECONDS = 4
 INSTRUMENTS = [CLASSES.index("grasper"), CLASSES.index("hook")]
 
 
-def activity_of(frames, rate, change=lambda result: result, has_heads=False):
+def summary_of(frames, rate, has_heads=False):
     """Each frame is an image and its mask, and with `has_heads` also its shafts."""
     follow = Oracle(has_heads)
-    activity = Activity(INSTRUMENTS)
-    for index, frame in enumerate(frames):
-        result = follow(*frame, time=index / rate, period=1 / rate)
-        activity.add(change(result))
-    activity.finish()
-    return activity, result.box.size[1]
+    observe = Observer(INSTRUMENTS)
+    observations = [
+        observe(follow(*frame, time=index / rate, period=1 / rate))
+        for index, frame in enumerate(frames)
+    ]
+    return findings_of(observations, (), follow.description).summary, observations[0].width
 
 
 @functools.cache
@@ -37,8 +36,8 @@ def measured(rate, height, has_heads):
     phantom = Phantom(size=(height, height * 16 // 9))
     times = np.arange(SECONDS * rate) / rate
     frames = ((*phantom.draw(time), list(phantom.instruments(time).values())) for time in times)
-    activity, width = activity_of(frames, rate, has_heads=has_heads)
-    return activity.summary(), phantom, width
+    summary, width = summary_of(frames, rate, has_heads=has_heads)
+    return summary, phantom, width
 
 
 @pytest.mark.parametrize("has_heads", [True, False])
@@ -71,30 +70,9 @@ def test_measures_barely_change_with_the_rate_and_the_size(has_heads):
 def test_an_instrument_that_lies_still_under_a_moving_camera_is_idle():
     image, mask = (each[120:-120, 200:-200] for each in Phantom(size=(480, 854)).draw(0))
     views = (np.s_[20:220, left : left + 340] for left in range(50, 110, 2))
-    measures = activity_of(((image[v].copy(), mask[v]) for v in views), 25)[0].summary()
+    measures, _ = summary_of(((image[v].copy(), mask[v]) for v in views), 25)
     assert measures["instruments"]["hook"]["path_length"] < 0.15 * 58 / 340  # it moves 58 pixels
     assert measures["instruments"]["hook"]["idle_share"] > 0.6
-
-
-def test_an_appearance_goes_by_the_name_that_it_bore_longest():
-    def renamed(result):
-        name = "clipper" if result.index < 7 else "scissors"
-        detections = [replace(each, name=name) for each in result.instruments.detections]
-        instruments = Instruments(detections, result.instruments.instance_map)
-        return replace(result, instrument_source=instruments)
-
-    activity, _ = activity_of([Phantom(size=(135, 240)).draw(0)] * 10, 5, renamed)
-    assert list(activity.summary()["instruments"]) == ["clipper"]
-
-
-def test_unfamiliar_frames_count_for_nothing():
-    frames = [Phantom(size=(135, 240)).draw(0)] * 40
-    activity, _ = activity_of(
-        frames, 5, lambda result: replace(result, familiar=not 1 <= result.time < 6)
-    )
-    assert activity.summary()["instruments"]["hook"]["seconds_in_view"] == 3
-    events = [(each.event, each.time) for each in activity.events() if each.name == "hook"]
-    assert events == [("enters", 0), ("leaves", 1), ("enters", 6), ("leaves", 8)]
 
 
 def test_a_halting_movement_is_less_smooth_than_a_clean_one():

@@ -13,6 +13,7 @@ from robustsurg_deploy.video.phantom import Phantom
 from tests.helpers.browser import new_page, pixels, press, running_app, unpaint, wait_for_frames
 from tests.helpers.clips import numbered, quadrants, read_clip, write_clip
 from tests.helpers.paths import COMMAND
+from tests.helpers.outputs import small_clip
 from tests.helpers.waiting import eventually
 
 PHANTOM = Phantom(size=(240, 426)).draw(0)[0]
@@ -65,9 +66,9 @@ def test_a_finished_run_is_scrubbed_restyled_and_downloaded_as_shown(visit, tmp_
     expect_state(page, "finished")
     position = page.locator(".rs-transport output")
     expect(position).to_have_text("0:00.00, frame 0")
-    expect(page.locator(".rs-timeline")).to_contain_text("unfamiliar 2 of 20 frames")
+    expect(page.locator(".rs-timeline")).to_contain_text("not usable 2 of 20 frames")
     expect(page.locator(".rs-results .rs-warning")).to_contain_text("2 of 20 frames")
-    expect(page.locator(".rs-table")).to_contain_text("Smoothness")
+    expect(page.locator(".rs-table").first).to_contain_text("Smoothness")
 
     press(page, "One frame forward")
     expect(position).to_have_text("0:00.04, frame 1")
@@ -203,3 +204,22 @@ def test_a_click_in_the_report_moves_the_video_beside_it(browser, cli, tmp_path)
     expect(page.locator("video")).to_be_visible()
     page.get_by_role("img", name="gallbladder over time").click()
     assert page.locator("video").evaluate("v => v.currentTime") == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_report_plays_only_its_own_overlay(browser, cli, stand_in, tmp_path):
+    for name in "ab":
+        small_clip(f"archive/{name}.mp4", 25, first=ord(name))
+    cli("segment", "archive", "-o", "overlays", "--report", "reports")
+    page = new_page(browser)
+    page.goto(next(tmp_path.glob("reports/a-*/report.html")).as_uri())
+    expect(page.locator("video")).to_be_visible()
+
+    cli("segment", "archive/a.mp4", "-o", "overlay.mp4", "--report", "report")
+    cli("segment", "archive/b.mp4", "-o", "overlay.mp4", "--overwrite")
+    page.goto((tmp_path / "report/report.html").as_uri())
+    expect(page.get_by_role("alert")).to_contain_text("another recording's")
+    expect(page.locator("video")).to_be_hidden()
+    page.locator("input").set_input_files(small_clip("short.mp4"))
+    expect(page.get_by_role("alert")).to_contain_text("not a video of this recording's length")
+    page.locator("input").set_input_files(next(tmp_path.glob("overlays/a-*.mp4")))
+    expect(page.locator("video")).to_be_visible()

@@ -2,18 +2,21 @@ import csv
 import hashlib
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
 
 from robustsurg_deploy.analysis.areas import shares_and_confidence
-from robustsurg_deploy.analysis.timeline import MAX_COLUMNS, MAX_KEY_FRAMES, Timeline
+from robustsurg_deploy.analysis.key_frames import MAX_KEY_FRAMES, KeyFrameChoice
+from robustsurg_deploy.analysis.timeline import MAX_COLUMNS, Timeline
 from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.support.files import as_cell
 from robustsurg_deploy.video.phantom import Phantom
 from tests.helpers.clips import write_clip
 from tests.helpers.results import result_with
+from tests.helpers.sightings import recording
 
 
 def test_shares_are_of_the_picture_not_of_its_black_corners():
@@ -27,17 +30,20 @@ def test_shares_are_of_the_picture_not_of_its_black_corners():
 
 def test_a_long_timeline_stays_small_and_true():
     timeline = Timeline(classes=2)
-    for second in range(20_000):
-        timeline.add(100 + second, 1, np.eye(2)[int(second >= 15_000)], is_unfamiliar=second < 50)
-        timeline.offer_key_frame(100 + second, 0.9 if second == 777 else 0.5, bytes)
+    key_frames = KeyFrameChoice()
+    (frame,) = recording([], seconds=1, rate=1)
+    for time in range(100, 20_100):
+        shares = (1, 0) if time < 15_100 else (0, 1)
+        timeline.add(replace(frame, time=time, end=time + 1, shares=shares), is_usable=True)
+        key_frames.offer(time, 0.9 if time == 877 else 0.5, time)
     times, shares, _ = timeline.columns()
     assert MAX_COLUMNS / 2 <= len(times) <= MAX_COLUMNS and (times[0], timeline.end) == (
         100,
         20_100,
     )
     assert shares[times < 15_000, 0].min() == shares[times > 15_100, 1].min() == 1
-    assert timeline.totals()[:2] == (20_000, 50) and timeline.totals()[2].tolist() == [0.75, 0.25]
-    assert 6 <= len(timeline.key_frames) <= MAX_KEY_FRAMES and timeline.key_frames[0].time == 877
+    assert (timeline.frames, timeline.mean_shares()) == (20_000, [0.75, 0.25])
+    assert 6 <= len(key_frames.chosen) <= MAX_KEY_FRAMES and key_frames.chosen[0].content == 877
 
 
 def test_a_report_of_part_of_a_video_with_hostile_names(cli, phantom_models, tmp_path):
@@ -57,7 +63,7 @@ def test_a_report_of_part_of_a_video_with_hostile_names(cli, phantom_models, tmp
         ("20", "0.8000", "False"),
         ("25", "1.0000", "False"),
     ]
-    assert sum(map(float, list(rows[0].values())[2:-2])) == pytest.approx(1, abs=1e-3)
+    assert sum(map(float, list(rows[0].values())[2:-3])) == pytest.approx(1, abs=1e-3)
     assert float(rows[0]["'=1+<script>"]) > 0.1
     summary = json.loads((tmp_path / "r/summary.json").read_text())
     assert summary["model"]["sha256"] == hashlib.sha256(model.SerializeToString()).hexdigest()

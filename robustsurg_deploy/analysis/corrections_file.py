@@ -1,0 +1,79 @@
+"""Read corrections from a CSV file that a person typed."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from robustsurg_deploy.analysis.corrections import Correction
+from robustsurg_deploy.description.vocabulary import plain
+from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.text import printable
+
+HEADER = "track,action,to"
+SEPARATORS = ",;\t"
+MAX_NAME = 40
+Row = dict[str, str]
+
+
+def read_corrections(path: Path) -> dict[str, list[Correction]]:
+    """By the `recording` column, which is "" where there is none. Other columns are ignored."""
+    corrections = defaultdict(list)
+    for line, row in _rows(path):
+        try:
+            corrections[row.get("recording", "")].append(_correction(row))
+        except InputError as error:
+            raise InputError(f"{path}: line {line}: {error}") from None
+    return dict(corrections)
+
+
+def _rows(path: Path) -> list[tuple[int, Row]]:
+    """Those below the header that are not empty, with their lines' numbers."""
+    text = path.read_text("utf-8-sig", "replace")
+    for separator in SEPARATORS:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            table = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error:
+            continue
+        for place, (line, cells) in enumerate(table, start=1):
+            names = [plain(cell) for cell in cells]
+            if "track" in names and "action" in names:
+                if any(names.count(name) > 1 for name in ("recording", *HEADER.split(","))):
+                    raise InputError(f"{path}: line {line}: a column is named twice")
+                below = ((at, row) for at, row in table[place:] if any(row) and row != cells)
+                return [(at, dict(zip(names, row, strict=False))) for at, row in below]
+    raise InputError(f"{path}: has no header '{HEADER}'; save it as CSV in UTF-8, with that row")
+
+
+def _correction(row: Row) -> Correction:
+    track = _number(row.get("track", ""), "track")
+    action = row.get("action", "")
+    to = row.get("to", "")
+    match plain(action):
+        case "rename":
+            return Correction(track, "rename", _name(to))
+        case "merge":
+            return Correction(track, "merge", _number(to, "to"))
+        case "drop" if to:
+            raise InputError(f"drop takes nothing under 'to', but there is '{to}'")
+        case "drop":
+            return Correction(track, "drop")
+    raise InputError(f"the action '{action}' is not rename, merge or drop")
+
+
+def _number(cell: str, column: str) -> int:
+    """A spreadsheet may write 3 as 3.0 or 3,00."""
+    if match := re.fullmatch(r"#?(\d{1,9})([.,]0{1,2})?", cell):
+        return int(match[1])
+    raise InputError(f"expected one track's number under '{column}', not '{cell}'")
+
+
+def _name(cell: str) -> str:
+    if "\ufffd" in cell:
+        raise InputError("the name is not in UTF-8; save the file as CSV UTF-8")
+    name = " ".join(cell.split())
+    if not any(map(str.isalpha, name)) or len(name) > MAX_NAME or printable(name) != name:
+        raise InputError(f"expected a name of up to {MAX_NAME} letters under 'to', not '{cell}'")
+    return name

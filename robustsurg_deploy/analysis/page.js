@@ -1,0 +1,46 @@
+const video = document.querySelector("video"), chooser = document.querySelector("input");
+const refusal = document.querySelector("[role=alert]"), start = Number(video.dataset.begins);
+
+// A page on disk may not read a video's bytes, so a hidden script beside it says whose it is.
+const markAt = (src) =>
+  new Promise((resolve) => {
+    window.overlayMark = null;
+    const done = () => resolve(window.overlayMark);
+    document.head.append(Object.assign(document.createElement("script"), { src, onload: done, onerror: done }));
+  });
+
+// Whether it opens, and is as long as the recording.
+const opens = (src) =>
+  new Promise((resolve) => {
+    video.hidden = true;
+    video.onerror = () => resolve(false);
+    video.onloadedmetadata = () => resolve(Math.abs(video.duration - video.dataset.seconds) < 0.1);
+    video.src = src;
+  });
+
+function settle(isOurs, otherwise) {
+  video.hidden = !isOurs;
+  chooser.parentNode.hidden = isOurs;
+  refusal.textContent = otherwise;
+  refusal.hidden = isOurs || !otherwise;
+  if (!isOurs) video.removeAttribute("src"), video.load();
+}
+
+async function findVideo() {
+  let complaint = "";
+  for (const [src, markSrc] of JSON.parse(video.dataset.places)) {
+    const mark = await markAt(markSrc);
+    if (mark === video.dataset.mark && (await opens(src))) return settle(true, "");
+    if (mark && mark !== video.dataset.mark) complaint = "The overlay video near this page is another recording's, so it is not shown.";
+  }
+  settle(false, complaint);
+}
+
+findVideo();
+chooser.onchange = async () =>
+  settle(await opens(URL.createObjectURL(chooser.files[0])), "That is not a video of this recording's length.");
+video.ontimeupdate = () => markTime(start + video.currentTime);
+onclick = (event) => {
+  const time = clickedTime(event);
+  if (time !== null) video.currentTime = time - start + 0.001;
+};

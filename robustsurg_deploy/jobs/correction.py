@@ -1,0 +1,121 @@
+"""Apply a file of corrections to one report, or to an archive's, and to its `summary.csv`."""
+
+import contextlib
+import csv
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from robustsurg_deploy.analysis.corrections import Correction
+from robustsurg_deploy.analysis.corrections_file import read_corrections
+from robustsurg_deploy.jobs.summary import SUMMARY_FILE, SummaryTable, report_measures
+from robustsurg_deploy.outputs.correcting import CorrectedReport, report_destination
+from robustsurg_deploy.outputs.places import REPORT, Place
+from robustsurg_deploy.outputs.records import State
+from robustsurg_deploy.outputs.report_files import read_summary
+from robustsurg_deploy.support.errors import InputError, OutputError
+from robustsurg_deploy.support.files import as_cell
+
+
+class Corrected(NamedTuple):
+    reports: list[Path]
+    kept: list[Path]  # copies of files that had been edited
+    summary: Path | None  # the archive's table, if it was brought up to date
+
+
+def apply_corrections(file: Path, folder: Path, overwrite: bool) -> Corrected:
+    """Every report is locked and checked before any is changed."""
+    wanted = _by_report(file, folder)
+    with contextlib.ExitStack() as locks:
+        destinations = [locks.enter_context(report_destination(each)) for each in wanted]
+        checked = [CorrectedReport(each, wanted[each.path]) for each in destinations]
+        if not overwrite:
+            for report, corrections in wanted.items():
+                _refuse_undoing(report, corrections, file)
+        summary = _summary_listing(wanted)
+        table = summary and locks.enter_context(SummaryTable(summary, [], overwrite=False))
+        for each in checked:
+            each.write()
+        if summary and table:
+            _bring_up_to_date(table, summary)
+    kept = [copy for each in destinations for copy in each.kept]
+    return Corrected(list(wanted), kept, summary)
+
+
+def _by_report(file: Path, folder: Path) -> dict[Path, list[Correction]]:
+    corrections = read_corrections(file)
+    if _is_report(folder):
+        # The file may be that of a whole study.
+        ours = [rows for name, rows in corrections.items() if not name or _is_called(folder, name)]
+        if corrections and not ours:
+            raise InputError(f"{file}: names only other recordings than that of {folder}")
+        return {folder: [each for rows in ours for each in rows]}
+    reports = sorted(filter(_is_report, folder.glob("*")))
+    if not reports:
+        raise OutputError(folder, "holds no report")
+    if "" in corrections or not corrections:
+        raise InputError(f"{file}: for an archive, each row needs a name under 'recording'")
+    wanted = defaultdict[Path, list[Correction]](list)
+    for name, rows in corrections.items():
+        matches = [report for report in reports if _is_called(report, name)]
+        if len(matches) != 1:
+            count = len(matches) or "no"
+            advice = "give the name of the report's folder"
+            raise InputError(f"{file}: {folder} has {count} reports of '{name}'; {advice}")
+        wanted[matches[0]] += rows
+    return wanted
+
+
+def _is_report(folder: Path) -> bool:
+    return bool(Place(folder, REPORT).files())
+
+
+def _is_called(report: Path, name: str) -> bool:
+    """By either of the names that `summary.csv` has for it."""
+    names = report.resolve().name, read_summary(report).get("input")
+    return any(name in (each, as_cell(each)) for each in names)
+
+
+def _refuse_undoing(report: Path, corrections: list[Correction], file: Path) -> None:
+    earlier = {each["track"] for each in read_summary(report).get("corrections", ())}
+    if left_out := earlier - {each.track for each in corrections}:
+        tracks = ", ".join(map(str, sorted(left_out)))
+        raise InputError(
+            f"{report}: has corrections that {file.name} lacks (track {tracks}); "
+            "add them to it, or pass --overwrite to undo them"
+        )
+
+
+def _summary_listing(reports: Collection[Path]) -> Path | None:
+    """The archive's table in the folder above the reports, if it lists any of them."""
+    path = next(iter(reports)).resolve().parent / SUMMARY_FILE
+    record = Place(path).record()
+    if record is None or record.state is not State.FINISHED or not Place(path).matches(record):
+        return None
+    names = {as_cell(report.resolve().name) for report in reports}
+    return path if any(row["name"] in names for row in _rows_of(path)) else None
+
+
+def _bring_up_to_date(table: SummaryTable, path: Path) -> None:
+    """Every row is taken again, since a new kind gives each of them more columns."""
+    rows = _rows_of(path)
+    reports = {as_cell(each.name): each for each in path.parent.iterdir()}
+    summaries = [
+        read_summary(reports[row["name"]])
+        if row["name"] in reports and row.get("model_sha256")
+        else {}
+        for row in rows
+    ]
+    columns = list(rows[0])
+    for summary in summaries:
+        columns += [key for key in report_measures(summary, ()) if key not in columns]
+    measures = (report_measures(summary, columns) for summary in summaries)
+    table.replace_with([row | cells for row, cells in zip(rows, measures, strict=True)], columns)
+
+
+def _rows_of(summary: Path) -> list[dict[str, Any]]:
+    """Numbers are read as such, or a negative one would be written back as text."""
+    with summary.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    return [{key: float(c) if c[:1] == "-" else c for key, c in row.items()} for row in rows]

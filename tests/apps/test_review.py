@@ -1,0 +1,36 @@
+"""The review shows the second pass."""
+
+from dataclasses import replace
+
+from robustsurg_deploy import OverlayStyle
+from robustsurg_deploy.apps.playback import Playback
+from robustsurg_deploy.runtime.instruments.instrument import Instruments
+from robustsurg_deploy.runtime.session import Session
+from robustsurg_deploy.video.phantom import Phantom
+from robustsurg_deploy.video.reading.sources import open_source
+from tests.helpers.clips import write_clip
+from tests.helpers.outputs import rows
+from tests.helpers.waiting import eventually
+
+
+def test_every_frame_has_the_tables_names_and_numbers(segmenter, tmp_path, monkeypatch):
+    follow = Session._follow
+
+    def follow_badly(session, prediction):
+        """It loses its tracks half-way, and names them wrongly."""
+        result = follow(session, prediction)
+        detections = [
+            replace(each, track=each.track + 10 + 10 * (result.index > 2), name="scissors")
+            for each in result.instruments.detections
+        ]
+        instruments = Instruments(detections, result.instruments.instance_map)
+        return replace(result, instrument_source=instruments)
+
+    monkeypatch.setattr(Session, "_follow", follow_badly)
+    clip = write_clip(tmp_path / "op.mp4", [Phantom(size=(240, 426)).draw(0)[0]] * 6)
+    playback = Playback(segmenter, open_source(clip), OverlayStyle(), tmp_path / "visit")
+    eventually(lambda: playback.state != "playing")
+    final = {(int(row["track"]), row["name"]) for row in rows(tmp_path / "visit", "tracks.csv")}
+    assert {track for track, _ in final} == {1, 2}
+    for result in playback.review.result(4), *playback.review.results():
+        assert {(each.track, each.name) for each in result.instruments} == final
