@@ -9,7 +9,7 @@ from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.support.files import write_json
 
 QUICK = ["latency", "paper", "dife", "peers", "video", "accuracy", "steadiness", "familiarity"]
-QUICK += ["precision", "transcode", "instruments", "browser", "service", "memory"]
+QUICK += ["precision", "transcode", "instruments", "reports", "browser", "service", "memory"]
 LONG = ["soak", "stopping", "gpu"]
 
 

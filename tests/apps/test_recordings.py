@@ -12,8 +12,8 @@ from robustsurg_deploy.outputs.masks.stored import CLASSES_FILE
 from robustsurg_deploy.video.phantom import Phantom
 from tests.helpers.browser import new_page, pixels, press, running_app, unpaint, wait_for_frames
 from tests.helpers.clips import numbered, quadrants, read_clip, write_clip
-from tests.helpers.paths import COMMAND
 from tests.helpers.outputs import small_clip
+from tests.helpers.paths import COMMAND
 from tests.helpers.waiting import eventually
 
 PHANTOM = Phantom(size=(240, 426)).draw(0)[0]
