@@ -83,12 +83,15 @@ class Destination:
             label = self.place.label
             raise RobustSurgError(f"{label}: its folder was moved or deleted during the run")
 
+    def loss_of_files(self) -> RobustSurgError:
+        return RobustSurgError(f"{self.place.label}: files were moved or deleted during the run")
+
     def complete(self, tally: Tally) -> None:
         self.require_in_place()
         files = self._working.measure()
         is_all_there = len(files) == self._working.file_count(tally.frames)
         if not is_all_there:
-            raise RobustSurgError(f"{self.place.label}: files were moved or deleted during the run")
+            raise self.loss_of_files()
         record = self._record.changed(tally=tally, files=files)
         if self._working == self.place:
             swapping.declare_finished(self.place, record)

@@ -73,6 +73,8 @@ class ReportSink:
             return
         self._files.close()
         folder = self.destination.working
+        if not all((folder / name).exists() for name in (FRAMES_FILE, *BY_FRAME)):
+            raise self.destination.loss_of_files()
         description = self._segmenter.description
         run = StoredRun(
             about=self._about(partial),

@@ -46,7 +46,7 @@ def test_a_further_output_is_added_and_the_others_stay(cli, finished):
 
 
 @pytest.mark.parametrize(
-    "file", ["ov/*.mp4", "masks/*/000001.png", "rep/*/frames.csv", "ov/.op*", "rep/*/.report*"]
+    "file", ["ov/*.mp4", "masks/*/000001.png", "rep/*/frames.csv", "ov/.op*.json", "rep/*/.report*"]
 )
 def test_an_emptied_file_or_record_is_redone(cli, finished, file):
     only(file).write_bytes(b"")
@@ -71,7 +71,7 @@ def test_outputs_that_were_copied_are_still_finished(cli, finished):
 
 
 def test_files_without_a_record_are_not_replaced(cli, refusal, finished):
-    only("ov/.op*").unlink()
+    only("ov/.op*.json").unlink()
     assert "without a record" in cli(*ALL, status=1).stdout
     Path("rep/summary.csv").write_text("my own table")
     assert "already exists" in refusal("segment", "archive", "--report", "rep")
