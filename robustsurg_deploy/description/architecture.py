@@ -22,6 +22,8 @@ Backbone = Literal[
 StyleMixing = Literal["mixstyle", "dsu", "csu"]
 Side = Annotated[int, Field(ge=32, le=MAX_INPUT_SIDE)]
 Depth = Annotated[int, Field(ge=1, le=2)]
+Width = Annotated[int, Field(ge=1)]
+FULL_WIDTHS = (64, 128, 256, 512)  # ResNet-18's
 
 
 class Veto(Strict):
@@ -37,6 +39,7 @@ class SegmentationArchitecture(Strict):
     norm_places: tuple[Place, ...] = ("stem", "layer1", "layer2")
     snr_places: tuple[Place, ...] = ("layer1", "layer2", "layer3")
     lite_depths: tuple[Depth, Depth, Depth, Depth] = (1, 1, 2, 1)  # blocks kept of each stage
+    lite_inner_widths: tuple[Width, Width, Width, Width] = FULL_WIDTHS  # inside those blocks
     presence_gate: bool = False  # a whole-picture vote on whether each organ is in view
     veto: Veto | None = None
     kinds: tuple[str, ...] = Field(default=(), max_length=7)  # adds the instrument outputs
@@ -45,6 +48,12 @@ class SegmentationArchitecture(Strict):
     def _transformers_are_plain(self) -> Self:
         if "dinov2" in self.backbone and self.method != "baseline":
             raise ValueError(f"{self.backbone} has no DIFE places; set method: baseline")
+        return self
+
+    @model_validator(mode="after")
+    def _blocks_only_narrow(self) -> Self:
+        if any(own > full for own, full in zip(self.lite_inner_widths, FULL_WIDTHS, strict=True)):
+            raise ValueError(f"lite_inner_widths can be at most {list(FULL_WIDTHS)}")
         return self
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.models.pretrained import load_pretrained
+from robustsurg_deploy.models.pruning import narrow
 
 
 @dataclass
@@ -25,7 +26,7 @@ def build_stages(
 ) -> list[StageParts]:
     """stem, layer1 ... layer4, with the classification network's weights if given."""
     if architecture.backbone == "lite":
-        return _lite(architecture.lite_depths, weights)
+        return _lite(architecture, weights)
     builders = {"resnet50": _resnet50, "mobilenet_v2": _mobilenet, "shufflenet_v2": _shufflenet}
     return builders[architecture.backbone](weights)
 
@@ -40,13 +41,17 @@ def _resnet50(weights: dict[str, Tensor] | None) -> list[StageParts]:
     return stages
 
 
-def _lite(depths: tuple[int, ...], weights: dict[str, Tensor] | None) -> list[StageParts]:
+def _lite(
+    architecture: SegmentationArchitecture, weights: dict[str, Tensor] | None
+) -> list[StageParts]:
     net = load_pretrained(timm.create_model("resnet18", num_classes=0), weights)
     # Striding by 4 in place of pooling quarters the stem, which is the slowest layer on a CPU.
     net.conv1.stride = (4, 4)
     stages = [StageParts(net.conv1, 64, net.bn1, [nn.ReLU()])]
     for index, layer in enumerate([net.layer1, net.layer2, net.layer3, net.layer4]):
-        kept = layer[: depths[index]]
+        kept = layer[: architecture.lite_depths[index]]
+        for block in kept:
+            narrow(block, architecture.lite_inner_widths[index])
         kept[-1].act2 = nn.Identity()
         stages.append(StageParts(kept, 64 << index, tail=[nn.ReLU()]))
     return stages

@@ -21,6 +21,7 @@ from robustsurg_deploy.models.heads import (
     PresenceGate,
     auxiliary_head,
 )
+from robustsurg_deploy.models.pruning import pruned
 from robustsurg_deploy.models.veto import build_veto
 
 ABSENCE_WEIGHT, MAX_DEMOTION = 4, 3
@@ -37,13 +38,13 @@ class SegmentationOutput:
     logits: Tensor  # BxKxhxw, at layer1's resolution
     auxiliary: Tensor | None  # in training only
     traces: dict[str, Trace]
-    deepest: Tensor
+    deep_features: list[Tensor]  # from layer3 on
     presence: Tensor | None = None  # BxKx1x1 logits
     instruments: InstrumentMaps | None = None
 
     def _statistics_by_place(self) -> list[list[Tensor]]:
         blocks = [[trace.mean, trace.deviation.log()] for trace in self.traces.values()]
-        return [*blocks, [self.deepest.float().mean(dim=(2, 3), keepdim=True)]]
+        return [*blocks, [self.deep_features[-1].float().mean(dim=(2, 3), keepdim=True)]]
 
     def statistics(self) -> Tensor:
         """BxD: each block's channel means and log deviations, then layer4's channel means."""
@@ -113,7 +114,7 @@ class SegmentationNetwork(nn.Module):
         if self.gate:
             logits, presence = self.gate(features[-1], logits)
         maps = self.instruments(features) if self.instruments else None
-        return SegmentationOutput(logits, auxiliary, traces, features[-1], presence, maps)
+        return SegmentationOutput(logits, auxiliary, traces, features[2:], presence, maps)
 
     def drop_training_parts(self) -> None:
         self.auxiliary = None
@@ -124,7 +125,7 @@ class SegmentationNetwork(nn.Module):
         Each class starts from the mean of those of the other's classes that `origins` lists.
         """
         own = self.state_dict()
-        for key, tensor in state.items():
+        for key, tensor in pruned(state, own).items():
             if key not in own:
                 continue
             if key.startswith(("head.classifier.", "auxiliary.4.", "gate.")):  # one row a class

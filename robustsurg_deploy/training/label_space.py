@@ -3,7 +3,8 @@
 A label is one integer, so that augmentation moves all of it at once:
 
     bits 0-7   the id of a set of classes     bits 8-15  the part, as data.parts packs it
-    bits 16-   the frame's place in its batch, which tells pasted instruments from others
+    bits 16-31 the frame's place in its batch, which tells pasted instruments from others
+    bits 32-   the pixel's origin, during augmentation, if a teacher's answers must follow it
 """
 
 from collections.abc import Collection, Sequence
@@ -20,6 +21,7 @@ from robustsurg_deploy.support.errors import InputError
 
 PART_SHIFT = 8
 FRAME_SHIFT = 16
+ORIGIN_SHIFT = 32
 
 
 def set_ids(labels: Tensor) -> Tensor:

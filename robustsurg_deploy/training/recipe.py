@@ -138,7 +138,7 @@ class Augmentation(Strict):
 
 
 class FeatureCacheSettings(Strict):
-    """Only a frozen backbone has one."""
+    """For a frozen backbone, which may be the teacher's."""
 
     folder: Path | None = None  # default: in the run's folder
     copies: Weight = 1  # changed views for each frame, dealt out by the sets' shares
@@ -152,7 +152,8 @@ class Loss(Strict):
     kinds: Weight = 0.3
     heads: Weight = 0.5
     offsets: Weight = 0.2
-    distillation: Weight = 1
+    distillation: Weight = 1  # of the teacher's soft scores
+    features: Weight = 0  # of its backbone's features, if that is frozen
     retention: Weight = 1  # with keep_classes: of what the start knew and the labels do not say
     whitening: Weight = 0.2
     causality: Weight = 0.01

@@ -158,8 +158,13 @@ class SceneAugmenter:
 
 
 def _resampled(images: Tensor, labels: Tensor, grid: Tensor, outside: int) -> tuple[Tensor, Tensor]:
-    moved = F.grid_sample(labels.float() + 1, grid, "nearest", align_corners=False).long() - 1
-    return F.grid_sample(images, grid, align_corners=False), moved.masked_fill(moved < 0, outside)
+    """A float cannot hold a whole label, so labels are looked up by their pixels' numbers."""
+    count, _, height, width = labels.shape
+    numbers = torch.arange(1, height * width + 1, device=labels.device, dtype=torch.float)
+    numbers = numbers.view(1, 1, height, width).expand(count, -1, -1, -1)
+    sources = F.grid_sample(numbers, grid, "nearest", align_corners=False).long() - 1
+    moved = labels.flatten(1).gather(1, sources.clamp(min=0).flatten(1)).view_as(sources)
+    return F.grid_sample(images, grid, align_corners=False), moved.masked_fill(sources < 0, outside)
 
 
 def _change_some(images: Tensor, labels: Tensor, probability: float, change: Change) -> None:

@@ -10,7 +10,9 @@ from robustsurg_deploy.training.augment.photometric import change_appearance
 from robustsurg_deploy.training.augment.scenes import SceneAugmenter
 from robustsurg_deploy.training.label_space import LabelSpace
 from robustsurg_deploy.training.recipe import Augmentation
+from robustsurg_deploy.training.segmentation import origins
 from robustsurg_deploy.training.segmentation.frames import images_and_labels, resize
+from robustsurg_deploy.training.segmentation.lessons import Lesson
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Batch:
     labels: Tensor  # BxHxW, at the canvas's size
     scenes: Tensor  # Bx3xHxW: the images before their appearance was spoilt
     tokens: Tensor | None = None  # a frozen backbone's answer to the images
+    lessons: Lesson | None = None  # of the frames as they were loaded
+    origins: Tensor | None = None  # BxHxW: where in those each label came from
 
 
 class BatchAugmenter:
@@ -31,10 +35,16 @@ class BatchAugmenter:
         self._canvas = canvas
         self._compose = SceneAugmenter(settings, labels, device)
 
-    def __call__(self, planes: Tensor, size: Size) -> Batch:
+    def __call__(self, planes: Tensor, size: Size, lessons: Lesson | None = None) -> Batch:
         if self._settings.small_steps and torch.rand(()) < self._settings.small_steps:
             size = self._settings.small_size
-        scenes, labels, inside = self._compose(*images_and_labels(planes), self._canvas)
+        frames, labels = images_and_labels(planes)
+        if lessons:
+            labels = origins.marked(labels)
+        scenes, labels, inside = self._compose(frames, labels, self._canvas)
         inside = resize(inside, size) > 0.5
         images = change_appearance(resize(scenes, size, antialias=True), inside, self._settings)
-        return Batch(images, labels, scenes)
+        if not lessons:
+            return Batch(images, labels, scenes)
+        labels, came_from = origins.unmarked(labels)
+        return Batch(images, labels, scenes, lessons=lessons, origins=came_from)

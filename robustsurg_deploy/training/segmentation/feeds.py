@@ -1,4 +1,4 @@
-"""The two ways in which frames reach a network: changed anew at each step, or from a cache."""
+"""How frames reach a network: changed anew at each step, perhaps with lessons, or from a cache."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +8,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor
 
+from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.models.segmentation import SegmentationNetwork
 from robustsurg_deploy.support.arrays import Size
 from robustsurg_deploy.training.features.cache import Entry, FeatureCache
@@ -16,6 +17,7 @@ from robustsurg_deploy.training.sampling import TrainingFrames
 from robustsurg_deploy.training.segmentation import observations, views
 from robustsurg_deploy.training.segmentation.batches import Batch, BatchAugmenter
 from robustsurg_deploy.training.segmentation.frames import FrameStore
+from robustsurg_deploy.training.segmentation.lessons import Lesson, TaughtFrames, Teacher
 from robustsurg_deploy.training.segmentation.plan import RunPlan
 from robustsurg_deploy.training.segmentation.relabelling import narrow_labels
 
@@ -54,6 +56,12 @@ def _load_frames(
     return store, held_out
 
 
+def _open_cache(
+    recipe: SegmentationRecipe, out: Path, description: ModelDescription, device: torch.device
+) -> FeatureCache:
+    return FeatureCache(recipe.feature_cache.folder or out / CACHE_FOLDER, description, device)
+
+
 class LiveFeed:
     def __init__(
         self, recipe: SegmentationRecipe, plan: RunPlan, canvas: Size, accelerator: Accelerator
@@ -64,9 +72,9 @@ class LiveFeed:
         self._augment = BatchAugmenter(recipe.augmentation, plan.labels, canvas, self._device)
         size = round(STORE_SCALE * canvas[0]), round(STORE_SCALE * canvas[1])
         self.store, self._held_out = _load_frames(recipe, plan, size, accelerator)
-        self.frames = self.store
+        self.frames: TrainingFrames = self.store
 
-    def batch(self, loaded: Tensor) -> Batch:
+    def batch(self, loaded: Any) -> Batch:
         return self._augment(loaded, self._recipe.input_size)
 
     def held_out_batches(self) -> Iterator[Batch]:
@@ -76,6 +84,27 @@ class LiveFeed:
 
     def observe(self, network: SegmentationNetwork) -> observations.Observations:
         return observations.observe_frames(network, self._plan.description, self._plan.sources)
+
+
+class TaughtFeed(LiveFeed):
+    """For a teacher with a frozen backbone, which sees each frame once, as it is."""
+
+    def __init__(
+        self,
+        recipe: SegmentationRecipe,
+        plan: RunPlan,
+        teacher: Teacher,
+        out: Path,
+        accelerator: Accelerator,
+    ) -> None:
+        super().__init__(recipe, plan, recipe.input_size, accelerator)
+        cache = _open_cache(recipe, out, teacher.description, self._device)
+        with accelerator.main_process_first():
+            self.frames = TaughtFrames(self.store, teacher, cache, self._device)
+
+    def batch(self, loaded: tuple[Tensor, Lesson]) -> Batch:
+        planes, lessons = loaded
+        return self._augment(planes, self._recipe.input_size, lessons)
 
 
 class CachedFeed:
@@ -90,9 +119,8 @@ class CachedFeed:
         size = recipe.input_size
         augment = BatchAugmenter(recipe.augmentation, plan.labels, size, torch.device("cpu"))
         self.store, held_out = _load_frames(recipe, plan, size, accelerator)
-        settings = recipe.feature_cache
-        cache = FeatureCache(settings.folder or out / CACHE_FOLDER, plan.description, self._device)
-        copies = settings.copies * len(self.store)
+        cache = _open_cache(recipe, out, plan.description, self._device)
+        copies = recipe.feature_cache.copies * len(self.store)
         counts = [round(copies * source.share) for source in plan.sources]
         with accelerator.main_process_first(), torch.random.fork_rng():
             plain = views.plain_views(self.store, cache)

@@ -4,7 +4,6 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -43,11 +42,6 @@ def images_and_labels(planes: Tensor) -> tuple[Tensor, Tensor]:
     return planes[:, :3] / 255, labels
 
 
-class _PackedFrame(NamedTuple):
-    scope: Scope
-    labels: bytes  # the two planes, compressed
-
-
 class FrameStore(TrainingFrames):
     """Each item is a frame's 5xHxW planes. Of large sets only the labels stay in memory."""
 
@@ -66,7 +60,8 @@ class FrameStore(TrainingFrames):
         shape = (len(self.samples), PLANES, *size)
         self.is_in_memory = np.prod(shape).item() < MAX_BYTES_IN_MEMORY
         self._planes = torch.empty(shape, dtype=torch.uint8) if self.is_in_memory else None
-        self._packed: dict[int, _PackedFrame] = {}
+        self._packed: dict[int, bytes] = {}  # the two planes of labels, compressed
+        self.scopes: dict[int, Scope] = {}
         self.has_label = np.zeros((len(self.samples), 256), bool)
         self._has_part = np.zeros_like(self.has_label)
 
@@ -84,6 +79,7 @@ class FrameStore(TrainingFrames):
         self.weights = torch.from_numpy(np.concatenate(by_source)).float()
 
     def _keep(self, index: int, image: Image, scope: Scope, labels: Array) -> None:
+        self.scopes[index] = scope
         cropped = scope.box.crop(labels)
         resized = cv2.resize(cropped, self.size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         parts, sets = np.divmod(resized.astype(np.uint16), 1 << PART_SHIFT)
@@ -91,7 +87,7 @@ class FrameStore(TrainingFrames):
         self._has_part[index] = np.bincount(parts.ravel(), minlength=256) > 0
         label_planes = np.array([sets, parts], np.uint8)
         if self._planes is None:
-            self._packed[index] = _PackedFrame(scope, zlib.compress(label_planes.tobytes(), 1))
+            self._packed[index] = zlib.compress(label_planes.tobytes(), 1)
         else:
             self._planes[index] = self._joined(image, scope, label_planes)
 
@@ -112,9 +108,9 @@ class FrameStore(TrainingFrames):
     def __getitem__(self, index: int) -> Tensor:
         if self._planes is not None:
             return self._planes[index]
-        scope, packed = self._packed[index]
-        label_planes = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(2, *self.size)
-        return self._joined(read_image(self.samples[index].image), scope, label_planes)
+        unpacked = zlib.decompress(self._packed[index])
+        label_planes = np.frombuffer(unpacked, np.uint8).reshape(2, *self.size)
+        return self._joined(read_image(self.samples[index].image), self.scopes[index], label_planes)
 
     def batch(self, indices: Tensor, device: torch.device | None = None) -> tuple[Tensor, Tensor]:
         """Images and labels, for the passes that are no training steps."""
@@ -133,6 +129,5 @@ class FrameStore(TrainingFrames):
             self._planes[indices, SETS_PLANE] = sets
             return
         for index, plane in zip(indices.tolist(), sets.numpy(), strict=True):
-            scope, packed = self._packed[index]
-            parts = zlib.decompress(packed)[plane.size :]
-            self._packed[index] = _PackedFrame(scope, zlib.compress(plane.tobytes() + parts, 1))
+            parts = zlib.decompress(self._packed[index])[plane.size :]
+            self._packed[index] = zlib.compress(plane.tobytes() + parts, 1)

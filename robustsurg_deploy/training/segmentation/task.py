@@ -17,11 +17,15 @@ from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import SegmentationRecipe
 from robustsurg_deploy.training.segmentation import terms
 from robustsurg_deploy.training.segmentation.familiarity import fit_familiarity
-from robustsurg_deploy.training.segmentation.feeds import CachedFeed, Feed, LiveFeed
+from robustsurg_deploy.training.segmentation.feeds import CachedFeed, Feed, LiveFeed, TaughtFeed
+from robustsurg_deploy.training.segmentation.lesson_terms import ImitationTerm, SoftScoreTerm
+from robustsurg_deploy.training.segmentation.lessons import Teacher
 from robustsurg_deploy.training.segmentation.plan import RunPlan, plan_run
 from robustsurg_deploy.training.segmentation.start import StoredRun
 from robustsurg_deploy.training.segmentation.validation import confusion_on, judged, scores_of
 from robustsurg_deploy.training.segmentation.whitening import BEFORE_WHITENING, WhiteningTerm
+
+ADAPTER_KEY = "adapter"  # in a run's state, beside the whitening masks' places
 
 
 class SegmentationTask:
@@ -41,21 +45,38 @@ class SegmentationTask:
         self.plan = plan = plan_run(recipe, data, started, stored)
         self.split = plan.split
         self.description = plan.description
-        teacher, taught = _load_teacher(recipe, plan)
-
-        self._feed: Feed
-        if plan.description.has_frozen_backbone:
-            self._feed = CachedFeed(recipe, plan, out, accelerator)
-        else:
-            self._feed = LiveFeed(recipe, plan, taught.input_size, accelerator)
+        teacher = self._load_teacher()
+        self._feed = self._choose_feed(teacher)
         self.frames = self._feed.frames
         self.network = _build_network(recipe, plan, start)
 
         self._tables = terms.LabelTables(plan.labels, device)
         self._whitening = WhiteningTerm(recipe.loss, self.network.architecture.whitened)
+        self._imitation = ImitationTerm(recipe.loss.features, accelerator)
         self._feature_terms = self._list_feature_terms()
         self._label_terms = self._list_label_terms(start, teacher)
         self._forward = torch.compile(self._run_network, disable=not recipe.compile)
+
+    def _load_teacher(self) -> Teacher | None:
+        path = self.recipe.teacher
+        if not path:
+            return None
+        network, description = load_segmenter(path)
+        if description.class_names != self.plan.labels.class_names:
+            raise InputError(f"{path}: the teacher has other classes than the data")
+        return Teacher(description, self._frozen(network))
+
+    def _choose_feed(self, teacher: Teacher | None) -> Feed:
+        recipe, plan, accelerator = self.recipe, self.plan, self.accelerator
+        is_frozen = plan.description.has_frozen_backbone
+        if teacher and teacher.description.has_frozen_backbone and not is_frozen:
+            return TaughtFeed(recipe, plan, teacher, self._out, accelerator)
+        if recipe.loss.features:
+            raise InputError("loss.features needs a frozen backbone in the teacher alone")
+        if is_frozen:
+            return CachedFeed(recipe, plan, self._out, accelerator)
+        canvas = teacher.description.input_size if teacher else recipe.input_size
+        return LiveFeed(recipe, plan, canvas, accelerator)
 
     def _list_feature_terms(self) -> list[terms.FeatureTerm]:
         weights = self.recipe.loss
@@ -64,7 +85,7 @@ class SegmentationTask:
         return [self._whitening]
 
     def _list_label_terms(
-        self, start: nn.Module | None, teacher: nn.Module | None
+        self, start: nn.Module | None, teacher: Teacher | None
     ) -> list[terms.LabelTerm]:
         recipe, tables = self.recipe, self._tables
         weights = recipe.loss
@@ -76,8 +97,13 @@ class SegmentationTask:
             listed.append(terms.InstrumentTerm(weights, tables, kind_weights, show_heads))
         if start and recipe.keep_classes and weights.retention:
             listed.append(terms.RetentionTerm(weights.retention, tables, self._frozen(start)))
-        if teacher:
-            listed.append(terms.DistillationTerm(weights.distillation, self._frozen(teacher)))
+        if teacher and weights.distillation:
+            if isinstance(self._feed, TaughtFeed):
+                listed.append(SoftScoreTerm(weights.distillation))
+            else:
+                listed.append(terms.DistillationTerm(weights.distillation, teacher.run))
+        if weights.features:
+            listed.append(self._imitation)
         return listed
 
     def _frozen(self, network: nn.Module) -> terms.FrozenNetwork:
@@ -113,8 +139,14 @@ class SegmentationTask:
         losses: terms.Losses = {}
         for term in self._feature_terms:
             losses.update(term(output))
-        judged_outputs = output.logits, output.auxiliary, output.presence, output.instruments
-        return terms.Prediction(*judged_outputs), losses
+        prediction = terms.Prediction(
+            output.logits,
+            output.auxiliary,
+            output.presence,
+            output.instruments,
+            output.deep_features,
+        )
+        return prediction, losses
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         """A little off robustsurg-eval's."""
@@ -139,22 +171,12 @@ class SegmentationTask:
         return self.description.changed(familiarity=fitted)
 
     def state_dict(self) -> dict[str, Tensor]:
-        return self._whitening.masks
+        sums = self._imitation.sums
+        return self._whitening.masks | ({} if sums is None else {ADAPTER_KEY: sums})
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        self._imitation.sums = state.pop(ADAPTER_KEY, None)
         self._whitening.masks = state
-
-
-def _load_teacher(
-    recipe: SegmentationRecipe, plan: RunPlan
-) -> tuple[SegmentationNetwork | None, ModelDescription]:
-    """Without a teacher, the description is the pupil's own."""
-    if not recipe.teacher:
-        return None, plan.description
-    teacher, description = load_segmenter(recipe.teacher)
-    if description.class_names != plan.labels.class_names:
-        raise InputError(f"{recipe.teacher}: the teacher has other classes than the data")
-    return teacher, description
 
 
 def _build_network(

@@ -21,12 +21,13 @@ FrozenNetwork = Callable[[Tensor, Tensor | None], SegmentationOutput]  # of imag
 
 
 class Prediction(NamedTuple):
-    """The outputs that labels judge."""
+    """The outputs that labels and lessons judge."""
 
     logits: Tensor
     auxiliary: Tensor
     presence: Tensor | None
     instruments: InstrumentMaps | None
+    deep_features: list[Tensor]
 
 
 @dataclass(frozen=True)

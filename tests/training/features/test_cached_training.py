@@ -6,19 +6,24 @@ import pytest
 import safetensors.torch
 import torch
 from accelerate import Accelerator
+from torch.utils.data import default_collate
 
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.backends.model_file import read_description
 from robustsurg_deploy.export.model_file import export_model
 from robustsurg_deploy.export.transformers import write_skeleton
 from robustsurg_deploy.models.checkpoint import load_segmenter
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.features import cache
+from robustsurg_deploy.training.label_space import set_ids
 from robustsurg_deploy.training.recipe import load_recipe
+from robustsurg_deploy.training.segmentation import origins
 from robustsurg_deploy.training.segmentation.task import SegmentationTask
 from robustsurg_deploy.training.train import train
 from robustsurg_deploy.video.phantom import Phantom
 from robustsurg_deploy.weights.assembly import assembled
 from tests.helpers.paths import ROOT
+from tests.helpers.runs import history
 
 FROZEN = [
     "model={backbone: frozen_dinov2_small, method: baseline, presence_gate: true}",
@@ -92,3 +97,51 @@ def test_it_fine_tunes(run, phantom_data, tmp_path, cli):
         Segmenter(model)(frame).mask for model in (start, tmp_path / "model.int8.onnx")
     )
     assert np.mean(before == after) > 0.9
+
+
+def pupil_recipe(run, *overrides):
+    settings = [
+        f"teacher={run / 'last.safetensors'}",
+        f"feature_cache.folder={run / 'features'}",
+        "data.more_classes=[trocar]",
+        "loss={features: 1, whitening_warmup_epochs: 0}",
+        "schedule={epochs: 2, steps_per_epoch: 2, batch_size: 4}",
+        "fit_familiarity=false",
+    ]
+    return load_recipe(ROOT / "training/phantom.yaml", [*settings, *overrides])
+
+
+def test_a_teachers_answers_follow_each_pixel_through_augmentation(run, phantom_data, tmp_path):
+    changes = "augmentation={rotation_degrees: 90, scale: [1, 2], mix_frames: 1}"
+    task = SegmentationTask(
+        pupil_recipe(run, changes), phantom_data, tmp_path, Accelerator(cpu=True)
+    )
+    torch.manual_seed(0)
+    loaded = default_collate([task.frames[index] for index in range(0, 15, 2)])
+    batch = task._feed.batch(loaded)
+    taught = origins.values_at(batch.lessons.logits(), batch.origins).argmax(dim=3)
+    is_real = batch.origins != origins.DRAWN
+    assert (taught == set_ids(batch.labels))[is_real].float().mean() > 0.8
+    assert (taught.flip(2) == set_ids(batch.labels))[is_real].float().mean() < 0.6
+
+
+def test_a_pupil_resumes_with_its_adapter(run, phantom_data, tmp_path, monkeypatch):
+    train(pupil_recipe(run), phantom_data, tmp_path / "whole")
+    first = history(tmp_path / "whole")[0]
+    assert float(first["distillation"]) > 0 and float(first["features"]) > 0
+
+    def killed_after_one(task, epoch, start=SegmentationTask.start_epoch):
+        if epoch:
+            raise KeyboardInterrupt
+        start(task, epoch)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(SegmentationTask, "start_epoch", killed_after_one)
+        train(pupil_recipe(run), phantom_data, tmp_path / "killed")
+    train(pupil_recipe(run), phantom_data, tmp_path / "killed")
+    assert history(tmp_path / "killed") == history(tmp_path / "whole")
+
+
+def test_features_without_such_a_teacher_are_refused(run, phantom_data, tmp_path):
+    with pytest.raises(InputError, match="needs a frozen backbone"):
+        train(pupil_recipe(run, "teacher=null"), phantom_data, tmp_path)
