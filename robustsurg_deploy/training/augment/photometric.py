@@ -11,6 +11,7 @@ from torch import Tensor
 from robustsurg_deploy.training.augment.captions import add_captions
 from robustsurg_deploy.training.augment.randomness import (
     chance,
+    choose,
     distance_from,
     smooth_field,
     uniform,
@@ -79,18 +80,23 @@ def style_copy(images: Tensor) -> Tensor:
 
 def borrow_colours(images: Tensor, inside: Tensor, probability: float) -> Tensor:
     """Move each picture's colours towards another's, so that a camera's look names no organ."""
-    weights = inside / inside.sum(dim=(2, 3), keepdim=True).clamp(min=1)
+    sample, is_counted = images[..., ::4, ::4], inside[..., ::4, ::4]
+    weights = is_counted / is_counted.sum(dim=(2, 3), keepdim=True).clamp(min=1)
 
     def average(values: Tensor) -> Tensor:
         return (values * weights).sum(dim=(2, 3), keepdim=True)
 
-    mean = average(images)
-    spread = average((images - mean).square()).sqrt() + 0.01
+    mean = average(sample)
+    spread = average((sample - mean).square()).sqrt() + 0.01
     shift = len(images) // 2  # pasting uses the nearest neighbours
     gain = (spread.roll(shift, dims=0) / spread).clamp(0.5, 2)
-    borrowed = ((images - mean) * gain + mean.roll(shift, dims=0)).clamp(0, 1)
-    strength = chance(images, probability) * uniform(images, 0.5, 1)
-    return torch.lerp(images, borrowed, strength * inside)
+    offset = mean.roll(shift, dims=0) - mean * gain
+
+    def borrow(images: Tensor, inside: Tensor, gain: Tensor, offset: Tensor) -> Tensor:
+        borrowed = torch.addcmul(offset, images, gain).clamp(0, 1)
+        return torch.lerp(images, borrowed, uniform(images, 0.5, 1) * inside)
+
+    return _sometimes(probability, borrow, images, inside, gain, offset)
 
 
 def _light_unevenly(images: Tensor) -> Tensor:
@@ -132,7 +138,7 @@ def _sometimes(
     probability: float, change: Callable[..., Tensor], images: Tensor, *more: Tensor
 ) -> Tensor:
     """Only the chosen images are computed."""
-    chosen = chance(images, probability).flatten().nonzero()[:, 0]
+    chosen = choose(images, probability)
     if not len(chosen):
         return images
     return images.index_copy(0, chosen, change(*(each[chosen] for each in (images, *more))))

@@ -27,3 +27,8 @@ def distance_from(images: Tensor, spread: float, stretch: Tensor | float = 1) ->
     columns = torch.linspace(-1, 1, width, device=images.device)
     down, across = (uniform(images, -spread, spread) for _ in range(2))
     return torch.hypot((rows - down) * stretch, columns - across)
+
+
+def choose(images: Tensor, probability: float) -> Tensor:
+    """The indices of some images, so that a change need be computed only for those."""
+    return chance(images, probability).flatten().nonzero()[:, 0]

@@ -15,6 +15,7 @@ from robustsurg_deploy.training.augment.instruments import draw_instrument
 from robustsurg_deploy.training.augment.photometric import grey, turn_hue
 from robustsurg_deploy.training.augment.randomness import (
     chance,
+    choose,
     distance_from,
     smooth_field,
     uniform,
@@ -51,8 +52,7 @@ class SceneAugmenter:
         settings = self.settings
         images, labels = self._move(images, labels[:, None], size)
         if settings.mix_frames:
-            region = (smooth_field(images, 3) > 0.55) & chance(images, settings.mix_frames)
-            images, labels = _paste(images, labels, (images, labels, region), shift=2)
+            self._mix_frames(images, labels)
         if settings.discolour_tissue:
             _change_some(images, labels, settings.discolour_tissue, self._discolour)
         if settings.draw_gauze:
@@ -60,7 +60,7 @@ class SceneAugmenter:
         if settings.recolour_instruments:
             _change_some(images, labels, settings.recolour_instruments, self._recolour)
         if settings.paste_instruments:
-            images, labels = self._paste_instruments(images, labels)
+            self._paste_instruments(images, labels)
         if settings.draw_instruments:
             _change_some(images, labels, settings.draw_instruments, self._draw)
         if settings.port_wall:
@@ -68,20 +68,28 @@ class SceneAugmenter:
         if settings.blank:
             _change_some(images, labels, settings.blank, self._blank)
         if settings.scope_circle:
-            reach = distance_from(images, 0.1, uniform(images, 0.55, 1))
-            outside = (reach > uniform(images, 0.9, 1.2)) & chance(images, settings.scope_circle)
-            images = images * (1 - _feather(outside))
-            labels = labels.masked_fill(outside, self.border_label)
+            _change_some(images, labels, settings.scope_circle, self._put_in_circle)
         return images, labels[:, 0], images.amax(dim=1, keepdim=True) > 0.02
 
-    def _paste_instruments(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        donors = images, labels
+    def _paste_instruments(self, images: Tensor, labels: Tensor) -> None:
+        """Each chosen image gives its instruments to the next."""
+        givers = choose(images, self.settings.paste_instruments)
+        if not len(givers):
+            return
+        takers = (givers + 1) % len(images)
+        colours, label = images[givers], labels[givers]
         if self.settings.shrink_pasted:
-            donors = images.clone(), labels.clone()
-            _change_some(*donors, self.settings.shrink_pasted, self._recede)
-        region = self.is_instrument(donors[1]) & chance(images, self.settings.paste_instruments)
-        region &= (grey(images) > 0.01).roll(-1, dims=0)  # not onto the receiver's border
-        return _paste(images, labels, (*donors, region), shift=1)
+            _change_some(colours, label, self.settings.shrink_pasted, self._recede)
+        is_picture = grey(images[takers]) > 0.01
+        _paste(images, labels, takers, colours, label, self.is_instrument(label) & is_picture)
+
+    def _mix_frames(self, images: Tensor, labels: Tensor) -> None:
+        """Each chosen image gives a part of itself to the next but one."""
+        givers = choose(images, self.settings.mix_frames)
+        if not len(givers):
+            return
+        region = smooth_field(images[givers], 3) > 0.55
+        _paste(images, labels, (givers + 2) % len(images), images[givers], labels[givers], region)
 
     def _recede(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Smaller and dimmer, about the instruments' outermost pixel, where they come in."""
@@ -134,6 +142,11 @@ class SceneAugmenter:
         wall = (level * tint * uniform(images, 0.95, 1.05, 3)).clamp(0, 1)
         return _cover(images, labels, wall, opacity, self.port_label)
 
+    def _put_in_circle(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        reach = distance_from(images, 0.1, uniform(images, 0.55, 1))
+        outside = reach > uniform(images, 0.9, 1.2)
+        return images * (1 - _feather(outside)), labels.masked_fill(outside, self.border_label)
+
     def _blank(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         colour = torch.where(chance(images, 0.7), uniform(images, 0, 1), uniform(images, 0, 1, 3))
         flat = (1.3 * colour**2 - 0.1).clamp(0, 1).expand_as(images)
@@ -169,8 +182,8 @@ def _resampled(images: Tensor, labels: Tensor, grid: Tensor, outside: int) -> tu
 
 def _change_some(images: Tensor, labels: Tensor, probability: float, change: Change) -> None:
     """In place, and at no cost for the images that are not chosen."""
-    chosen = chance(images, probability).flatten()
-    if chosen.any():
+    chosen = choose(images, probability)
+    if len(chosen):
         images[chosen], labels[chosen] = change(images[chosen], labels[chosen])
 
 
@@ -188,11 +201,11 @@ def _feather(region: Tensor) -> Tensor:
 
 
 def _paste(
-    images: Tensor, labels: Tensor, donors: tuple[Tensor, Tensor, Tensor], shift: int
-) -> tuple[Tensor, Tensor]:
-    """`donors` are images, labels and regions. Each goes `shift` places later in the batch."""
-    colours, label, region = (each.roll(shift, dims=0) for each in donors)
-    return torch.lerp(images, colours, _feather(region)), torch.where(region, label, labels)
+    images: Tensor, labels: Tensor, takers: Tensor, colours: Tensor, label: Tensor, region: Tensor
+) -> None:
+    """In place, onto the images whose indices are `takers`."""
+    images[takers] = torch.lerp(images[takers], colours, _feather(region))
+    labels[takers] = torch.where(region, label, labels[takers])
 
 
 def _other_finish(images: Tensor) -> Tensor:

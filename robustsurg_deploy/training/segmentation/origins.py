@@ -5,7 +5,8 @@ from torch import Tensor
 
 from robustsurg_deploy.training.label_space import ORIGIN_SHIFT
 
-SIDE = 256  # an origin is a frame of the batch, and a row and a column out of this many
+BITS = 8
+SIDE = 1 << BITS  # an origin is a frame of the batch, and a row and a column out of this many
 DRAWN = -1  # the origin of what no frame holds
 
 
@@ -15,8 +16,8 @@ def marked(labels: Tensor) -> Tensor:
     frames = torch.arange(count, device=labels.device)[:, None, None]
     rows = torch.arange(height, device=labels.device)[:, None] * SIDE // height
     columns = torch.arange(width, device=labels.device) * SIDE // width
-    origins = (frames * SIDE + rows) * SIDE + columns
-    return labels + ((origins - DRAWN) << ORIGIN_SHIFT)
+    row_origins = (frames * SIDE + rows) * SIDE - DRAWN
+    return (labels + (row_origins << ORIGIN_SHIFT)).add_(columns << ORIGIN_SHIFT)
 
 
 def unmarked(labels: Tensor) -> tuple[Tensor, Tensor]:
@@ -27,7 +28,5 @@ def unmarked(labels: Tensor) -> tuple[Tensor, Tensor]:
 def values_at(maps: Tensor, origins: Tensor) -> Tensor:
     """From BxhxwxC maps of the unchanged frames. A drawn pixel gets an arbitrary value."""
     origins = origins.clamp(min=0)
-    frames = origins // (SIDE * SIDE)
-    rows = origins // SIDE % SIDE * maps.shape[1] // SIDE
-    columns = origins % SIDE * maps.shape[2] // SIDE
-    return maps[frames, rows, columns]
+    frames, rows, columns = origins >> 2 * BITS, (origins >> BITS) % SIDE, origins % SIDE
+    return maps[frames, rows * maps.shape[1] >> BITS, columns * maps.shape[2] >> BITS]

@@ -55,7 +55,7 @@ class SegmentationTask:
         self._imitation = ImitationTerm(recipe.loss.features, accelerator)
         self._feature_terms = self._list_feature_terms()
         self._label_terms = self._list_label_terms(start, teacher)
-        self._forward = torch.compile(self._run_network, disable=not recipe.compile)
+        self._forward = torch.compile(self._run_network, dynamic=False, disable=not recipe.compile)
 
     def _load_teacher(self) -> Teacher | None:
         path = self.recipe.teacher

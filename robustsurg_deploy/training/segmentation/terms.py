@@ -67,7 +67,7 @@ class ClassTerm:
     def __init__(self, weights: Loss, tables: LabelTables, compiled: bool) -> None:
         self._weights = weights
         self._tables = tables
-        self._compare = torch.compile(self._losses, disable=not compiled)
+        self._compare = torch.compile(self._losses, dynamic=False, disable=not compiled)
 
     def __call__(self, step: Step) -> Losses:
         auxiliary = step.points.read(step.prediction.auxiliary)
