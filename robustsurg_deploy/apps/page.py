@@ -10,7 +10,8 @@ from robustsurg_deploy.apps.routes import MAX_IMAGE_MB
 from robustsurg_deploy.apps.visits import IDLE_LIMIT_S
 from robustsurg_deploy.bench.timing import BUDGET_MS
 from robustsurg_deploy.drawing.captions import class_title
-from robustsurg_deploy.drawing.overlay import OverlayStyle, shown_class_ids
+from robustsurg_deploy.drawing.overlay import OverlayStyle
+from robustsurg_deploy.drawing.paints import chosen_paints, paints_of
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.weights import MODEL_CARD, is_bundled
 
@@ -73,9 +74,10 @@ def build_page(
     has_password: bool,
 ) -> gr.Blocks:
     description = segmenter.description
-    usual = shown_class_ids(description, None)
-    every = shown_class_ids(description, ["all"])
-    titles = [class_title(info) for info in description.classes]
+    paints = paints_of(description)
+    usual = [paints.index(each) for each in chosen_paints(description, None)]
+    every = [paints.index(each) for each in chosen_paints(description, ["all"])]
+    titles = [class_title(each.info) for each in paints]
 
     def button(text: str, action: str, primary: bool = False) -> None:
         control = gr.Button(
@@ -85,8 +87,8 @@ def build_page(
 
     def begin(request: gr.Request) -> dict[str, object]:
         classes = [
-            (title, info.colour, info.role)
-            for title, info in zip(titles, description.classes, strict=True)
+            (title, each.info.colour, each.info.role)
+            for title, each in zip(titles, paints, strict=True)
         ]
         return {"token": begin_visit(request), "classes": classes}
 

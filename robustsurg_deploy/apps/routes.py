@@ -21,6 +21,7 @@ from robustsurg_deploy.apps.feed import SharedFeed
 from robustsurg_deploy.apps.playback import Playback
 from robustsurg_deploy.apps.visits import Visit, Visits
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
+from robustsurg_deploy.drawing.paints import paints_of
 from robustsurg_deploy.hosting.serving import receive
 from robustsurg_deploy.outputs.masks.stored import StoredMask, encode_mask
 from robustsurg_deploy.runtime.result import Result
@@ -69,7 +70,8 @@ def build_routes(
         legend: bool = True,
     ) -> OverlayStyle:
         ids = classes.split(",")
-        names = tuple(name for index, name in enumerate(segmenter.classes) if str(index) in ids)
+        paints = enumerate(paints_of(segmenter.description))
+        names = tuple(paint.info.name for index, paint in paints if str(index) in ids)
         return OverlayStyle(names, opacity, outlines, legend, tips=labels, trails=trails)
 
     Visitor = Annotated[Visit, Depends(find_visit)]

@@ -61,7 +61,7 @@ def segment(
     smooth: Annotated[bool, Option(help="Steady the masks over time.")] = True,
     framing: Framing = None,
     classes: Annotated[
-        str | None, Option(help="What to draw: instruments, anatomy, all, or class names.")
+        str | None, Option(help="What to draw: instruments, anatomy, all, or classes and kinds.")
     ] = None,
     opacity: Annotated[float, Option(help="Of the colours, 0 to 1.")] = 0.35,
     outlines: Annotated[bool, Option(help="Draw each region's edge.")] = True,
@@ -70,7 +70,7 @@ def segment(
     labels: Annotated[bool, Option(help="Name each instrument at its tip.")] = True,
     trails: Annotated[bool, Option("--trails", help="Draw where each tip just was.")] = False,
     side_by_side: Annotated[bool, Option("--side-by-side", help="Original on the left.")] = False,
-    min_confidence: Annotated[float, Option(help="Leave less certain pixels unpainted.")] = 0.5,
+    min_confidence: Annotated[float, Option(help="Leave what is less certain unpainted.")] = 0.5,
     blank_unfamiliar: Annotated[
         bool, Option("--blank-unfamiliar", help="Black out unfamiliar frames.")
     ] = False,

@@ -12,7 +12,8 @@ from robustsurg_deploy.description.architecture import (
 )
 from robustsurg_deploy.description.classes import ClassInfo
 from robustsurg_deploy.description.familiarity import ColourTest, DistanceTest
-from robustsurg_deploy.description.vocabulary import Role
+from robustsurg_deploy.description.naming import NameCalibration
+from robustsurg_deploy.description.vocabulary import Role, catch_all_instrument, kind_by_name
 from robustsurg_deploy.support.errors import InputError, explain_invalid
 from robustsurg_deploy.support.settings import Strict
 
@@ -52,6 +53,7 @@ class ModelDescription(Strict):
     licence: str = NOT_STATED
     scores: dict[str, float] = Field(default_factory=dict)
     familiarity: tuple[DistanceTest | ColourTest, ...] = ()
+    naming: NameCalibration = NameCalibration()
     precision: Precision = "fp32"
     parameters: int | None = None  # of the folded network; model files only
     gmac: float | None = None
@@ -68,6 +70,28 @@ class ModelDescription(Strict):
     def has_frozen_backbone(self) -> bool:
         architecture = self.architecture
         return isinstance(architecture, SegmentationArchitecture) and architecture.is_frozen
+
+    @property
+    def learnt_kinds(self) -> tuple[str, ...]:
+        """Those of the network's output for kinds, if it has one."""
+        architecture = self.architecture
+        return architecture.kinds if isinstance(architecture, SegmentationArchitecture) else ()
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """What its instruments can be called: the learnt kinds, then any further classes."""
+        names = [self.classes[index].name for index in self.class_ids("instrument")]
+        learnt = self.learnt_kinds if names else ()
+        catch_all = catch_all_instrument(names) if learnt else None
+        by_class = [kind_by_name(name) for name in names if name != catch_all]
+        return tuple(dict.fromkeys([*learnt, *by_class]))
+
+    def class_of_kind(self, kind: str) -> int | None:
+        """The class of that name, or else the one that takes all other kinds, if there is one."""
+        ids = {self.classes[index].name: index for index in self.class_ids("instrument")}
+        own = next((name for name in ids if kind_by_name(name) == kind), None)
+        name = own or catch_all_instrument(ids)
+        return ids[name] if name else None
 
     def class_ids(self, role: Role) -> list[int]:
         return [index for index, info in enumerate(self.classes) if info.role == role]

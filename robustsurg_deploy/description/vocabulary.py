@@ -2,6 +2,7 @@
 
 import colorsys
 import re
+import zlib
 from collections.abc import Collection, Sequence
 from typing import Literal
 
@@ -9,9 +10,9 @@ Role = Literal["background", "anatomy", "instrument", "equipment"]
 Rgb = tuple[int, int, int]
 
 GRASPER, HOOK, SPECIMEN_BAG, UNKNOWN_KIND = "grasper", "hook", "specimen_bag", "unknown"
-TROCAR = "trocar"
+CLIPPER, TROCAR = "clipper", "trocar"
 # In the order of m2cai16's ids.
-KINDS = (GRASPER, "bipolar", HOOK, "scissors", "clipper", "irrigator", SPECIMEN_BAG)
+KINDS = (GRASPER, "bipolar", HOOK, "scissors", CLIPPER, "irrigator", SPECIMEN_BAG)
 _BACKGROUND = frozenset({"background", "other", "tissue"})
 _ANY_INSTRUMENT = frozenset(
     {"tool", "instrument", "surgical_tool", "surgical_instrument", "unknown_instrument"}
@@ -39,11 +40,11 @@ _KIND_COLOURS: dict[str, Rgb] = {
     HOOK: _COLOURS[HOOK],
     "bipolar": (255, 150, 0),
     "scissors": (255, 60, 220),
-    "clipper": (190, 255, 0),
+    CLIPPER: (190, 255, 0),
     "irrigator": (0, 255, 170),
     SPECIMEN_BAG: (200, 180, 255),
+    UNKNOWN_KIND: (160, 200, 225),
 }
-_OTHER_KIND_COLOUR = (160, 200, 225)
 _GOLDEN_RATIO = 0.618034
 
 
@@ -81,7 +82,7 @@ def catch_all_instrument(names: Collection[str]) -> str | None:
 
 
 def kind_colour(kind: str) -> Rgb:
-    return _KIND_COLOURS.get(kind, _OTHER_KIND_COLOUR)
+    return _KIND_COLOURS.get(kind) or _spread_colour(zlib.crc32(kind.encode()))
 
 
 def colours_for(names: Sequence[str], roles: Sequence[Role] | None = None) -> list[Rgb]:
@@ -90,8 +91,12 @@ def colours_for(names: Sequence[str], roles: Sequence[Role] | None = None) -> li
     for index, (name, role) in enumerate(
         zip(names, roles or map(role_by_name, names), strict=True)
     ):
-        hue = 0.17 + 0.6 * (index * _GOLDEN_RATIO % 1)
-        red, green, blue = (round(255 * c) for c in colorsys.hsv_to_rgb(hue, 0.85, 1))
-        usual = _COLOURS.get(name, (red, green, blue))
+        usual = _COLOURS.get(name, _spread_colour(index))
         colours.append((0, 0, 0) if role == "background" else usual)
     return colours
+
+
+def _spread_colour(index: int) -> Rgb:
+    hue = 0.17 + 0.6 * (index * _GOLDEN_RATIO % 1)
+    red, green, blue = (round(255 * c) for c in colorsys.hsv_to_rgb(hue, 0.85, 1))
+    return red, green, blue

@@ -1,16 +1,16 @@
 """Paint a result over its frame."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from robustsurg_deploy.description.model import ModelDescription
-from robustsurg_deploy.description.vocabulary import kind_colour, plain
+from robustsurg_deploy.description.vocabulary import UNKNOWN_KIND, kind_colour
 from robustsurg_deploy.drawing import captions
 from robustsurg_deploy.drawing.canvas import Canvas
 from robustsurg_deploy.drawing.markers import draw_markers
+from robustsurg_deploy.drawing.paints import chosen_paints
 from robustsurg_deploy.runtime.instruments.instrument import Detection
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.support.arrays import Array, Image, Mask, Size
@@ -19,17 +19,18 @@ from robustsurg_deploy.video.frame import Frame, YuvFrame
 
 UNFAMILIAR = "Unfamiliar footage: do not trust this overlay"
 BLANKED = "Unfamiliar footage: frame blanked"
+HIDDEN = 255  # the slot of an instrument that is not to be shown
 
 
 @dataclass(frozen=True)
 class OverlayStyle:
-    # Names, "instruments", "anatomy" or "all"; by default the validated classes.
+    # Names of classes or kinds, "instruments", "anatomy" or "all"; by default the validated ones.
     classes: tuple[str, ...] | None = None
     opacity: float = 0.35
     outlines: bool = True
     legend: bool = True
     side_by_side: bool = False
-    min_confidence: float = 0.5  # less certain pixels stay unpainted
+    min_confidence: float = 0.5  # less certain pixels and instruments stay unpainted
     blank_unfamiliar: bool = False
     caption: str | None = None
     labels: bool = True  # each instrument's name, beside its tip
@@ -42,27 +43,6 @@ class OverlayStyle:
                 raise SettingError(f"{name} must be from 0 to 1, not {getattr(self, name)}")
 
 
-def shown_class_ids(description: ModelDescription, wanted: Sequence[str] | None) -> list[int]:
-    """`wanted` holds names of classes or of groups. A class's own name comes first."""
-    classes = description.classes
-    anatomy = description.class_ids("anatomy")
-    instruments = description.class_ids("instrument")
-    equipment = description.class_ids("equipment")
-    groups = {
-        "instruments": [index for index in instruments if classes[index].validated],
-        "anatomy": [index for index in anatomy if classes[index].validated],
-        "all": anatomy + instruments + equipment,
-    }
-    if wanted is None:
-        return sorted(index for index in groups["all"] if classes[index].validated)
-    choices = groups | {plain(info.name): [index] for index, info in enumerate(classes)}
-    for name in wanted:
-        if plain(name) not in choices:
-            known = ", ".join([*groups, *description.class_names])
-            raise InputError(f"unknown class '{name}'; choose from {known}")
-    return sorted({index for name in wanted for index in choices[plain(name)]})
-
-
 class Overlay:
     def __init__(self, description: ModelDescription, style: OverlayStyle | None = None) -> None:
         style = style or OverlayStyle()
@@ -71,15 +51,24 @@ class Overlay:
             raise InputError(
                 f"{description.name} has no familiarity tests, so it can blank nothing"
             )
-        self.class_ids = shown_class_ids(description, style.classes)
-        shown = [description.classes[index] for index in self.class_ids]
-        self._legend = tuple((captions.class_title(info), info.colour) for info in shown)
-        # Painted classes are renumbered from 1; 0 is unpainted.
-        self._slots = np.zeros(256, np.uint8)
-        self._slots[self.class_ids] = range(1, len(shown) + 1)
+        self.paints = chosen_paints(description, style.classes)
+        self._legend = tuple(
+            (captions.class_title(paint.info), paint.info.colour) for paint in self.paints
+        )
+        # Each paint has a slot, from 1; 0 is unpainted.
+        self._class_slots = np.zeros(256, np.uint8)
         self._colours = np.zeros((256, 1, 3), np.uint8)
-        for slot, info in enumerate(shown, start=1):
-            self._colours[slot] = info.colour
+        for slot, paint in enumerate(self.paints, start=1):
+            self._class_slots[list(paint.class_ids)] = slot
+            self._colours[slot] = paint.info.colour
+        self._kinds = {paint.info.name for paint in self.paints if paint.info.role == "instrument"}
+        self._all_kinds = set(description.kinds)
+        of_kinds = {description.class_of_kind(kind) for kind in self._kinds}
+        self.class_ids = [  # those of which anything is painted
+            index
+            for index in range(len(description.classes))
+            if self._class_slots[index] or index in of_kinds
+        ]
 
     def __call__(self, result: Result) -> Image:
         """A new RGB image; the frame is left as it is."""
@@ -105,7 +94,7 @@ class Overlay:
         notes = [self.style.caption] if self.style.caption else []
         if not self._blanks(result):
             detections = result.instruments.detections
-            shown = [each for each in detections if each.class_id in self.class_ids]
+            shown = [each for each in detections if self._shows(each)]
             size = result.box.scaled(1 / canvas.reduction).size
             slots, colours = self._painted_slots(result, shown, size)
             edges = _edges(slots) if style.outlines else None
@@ -118,24 +107,32 @@ class Overlay:
             notes.append(BLANKED if style.blank_unfamiliar else UNFAMILIAR)
         captions.draw_notes(canvas, notes)
 
+    def _shows(self, instrument: Detection) -> bool:
+        """A name that a person gave, and the model lacks, goes with the unknown ones."""
+        kind = instrument.name if instrument.name in self._all_kinds else UNKNOWN_KIND
+        return kind in self._kinds and instrument.confidence >= self.style.min_confidence
+
     def _painted_slots(
-        self, result: Result, instruments: list[Detection], size: Size
+        self, result: Result, shown: list[Detection], size: Size
     ) -> tuple[Mask, Array]:
         """Each pixel's slot, and the slots' colours. The last slots are the instruments'."""
         mask = result.mask_inside(size)
         colours = self._colours.copy()
-        slots = cv2.LUT(mask, self._slots)
+        slots = cv2.LUT(mask, self._class_slots)
+        if detections := result.instruments.detections:
+            own_slots = np.zeros(256, np.uint8)
+            own_slots[[each.number for each in detections]] = HIDDEN
+            for slot, each in enumerate(shown, start=HIDDEN - len(shown)):
+                own_slots[each.number] = slot
+                colours[slot] = kind_colour(each.name)
+            slots = cv2.max(slots, result.instruments.instance_map.over(mask, own_slots))
+            if len(shown) < len(detections):
+                slots[slots == HIDDEN] = 0
         if self.style.min_confidence:
             coarse = (255 * result.coarse_confidence).astype(np.uint8)
             least = int(255 * self.style.min_confidence) - 1
             is_sure = cv2.threshold(cv2.resize(coarse, size[::-1]), least, 255, cv2.THRESH_BINARY)
             slots = cv2.bitwise_and(slots, is_sure[1])
-        if instruments:
-            own_slots = np.zeros(256, np.uint8)
-            for slot, each in enumerate(instruments, start=256 - len(instruments)):
-                own_slots[each.number] = slot
-                colours[slot] = kind_colour(each.name)
-            slots = cv2.max(slots, result.instruments.instance_map.over(mask, own_slots))
         return slots, colours
 
 

@@ -10,11 +10,32 @@ import numpy as np
 from robustsurg_deploy.data.layouts.yolo import BoxDataset
 from robustsurg_deploy.description.vocabulary import SPECIMEN_BAG, kind_by_name
 from robustsurg_deploy.evaluation.scoring import Summary
+from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.arrays import Array
 from robustsurg_deploy.support.pictures import read_image
 
 MARGIN = 0.03  # of the frame, by which a box grows on each side
+
+# Each has a name. A tip is (x, y) and a box its centre and size, as shares of the frame.
+Places = Sequence[tuple[str, Array]]
+
+
+def tips_of(result: Result) -> Places:
+    return [
+        (each.name, np.add(each.tip, 0.5) / result.source.size[::-1]) for each in result.instruments
+    ]
+
+
+def matches_in_boxes(tips: Places, boxes: Places) -> list[int]:
+    """For each tip, the index of its box, or -1."""
+    if not (tips and boxes):
+        return [-1] * len(tips)
+    points, bounds = (np.array([place for _, place in each]) for each in (tips, boxes))
+    distances = np.abs(points[:, None] - bounds[:, :2])
+    reach = (distances / (bounds[:, 2:] / 2 + MARGIN)).max(axis=2)
+    # As many pairs as there can be, and of those pairings the nearest.
+    return lap.lapjv(np.where(reach <= 1, reach, 1e3), True, cost_limit=100)[1].tolist()
 
 
 @dataclass
@@ -26,25 +47,18 @@ class Tally:
     found: Counter[str] = field(default_factory=Counter)
     named: Counter[str] = field(default_factory=Counter)
 
-    def add(self, tips: Sequence[tuple[str, Array]], boxes: Sequence[tuple[str, Array]]) -> None:
-        """Each has a name. A tip is (x, y) and a box its centre and size, as shares."""
+    def add(self, tips: Places, boxes: Places) -> None:
         self.frames += 1
         self.tips += len(tips)
         if len(tips) == len(boxes):
             self.right_counts += 1
         self.boxes.update(name for name, _ in boxes)
-        if tips and boxes:
-            points, bounds = (np.array([place for _, place in each]) for each in (tips, boxes))
-            distances = np.abs(points[:, None] - bounds[:, :2])
-            reach = (distances / (bounds[:, 2:] / 2 + MARGIN)).max(axis=2)
-            # As many pairs as there can be, and of those pairings the nearest.
-            matches = lap.lapjv(np.where(reach <= 1, reach, 1e3), True, cost_limit=100)[1]
-            for (name, _), match in zip(tips, matches, strict=True):
-                if match >= 0:
-                    true_name, _ = boxes[match]
-                    self.found[true_name] += 1
-                    if name == true_name:
-                        self.named[name] += 1
+        for (name, _), match in zip(tips, matches_in_boxes(tips, boxes), strict=True):
+            if match >= 0:
+                true_name, _ = boxes[match]
+                self.found[true_name] += 1
+                if name == true_name:
+                    self.named[name] += 1
 
     def summary(self) -> Summary:
         hits = self.found.total()
@@ -78,10 +92,7 @@ def score_instruments(
     tally = Tally()
     for sample in dataset.samples:
         result = segmenter(read_image(sample.image))
-        tips = [
-            (each.name, np.add(each.tip, 0.5) / result.source.size[::-1])
-            for each in result.instruments
-        ]
-        tally.add(tips, [(kind_by_name(name), box) for name, box in dataset.boxes(sample)])
+        boxes = [(kind_by_name(name), box) for name, box in dataset.boxes(sample)]
+        tally.add(tips_of(result), boxes)
         on_frame()
     return tally.summary()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from robustsurg_deploy.runtime.instruments.instrument import Instruments
+from robustsurg_deploy.runtime.instruments.classing import with_their_classes
 from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.result import Result
 
@@ -32,5 +32,6 @@ def renamed(result: Result, identities: Mapping[int, Identity], namer: Namer) ->
         for each in result.instruments.detections
         if each.track is not None and (identity := identities.get(each.track))
     ]
-    instruments = Instruments(detections, result.instruments.instance_map)
-    return replace(result, instrument_source=instruments)
+    old = result.instruments.instance_map
+    instruments = with_their_classes(detections, old.coarse, result.fine_mask, old.class_ids)
+    return replace(result, fine_mask=instruments.instance_map.mask, instrument_source=instruments)

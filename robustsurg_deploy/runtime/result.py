@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from robustsurg_deploy.runtime.instruments.instrument import Instruments
-from robustsurg_deploy.runtime.instruments.listing import InstrumentSearch
 from robustsurg_deploy.runtime.upsampling import FineMask, place_in_frame
 from robustsurg_deploy.scope.geometry import Box, Scope
 from robustsurg_deploy.support.arrays import Array, Image, Mask, Size
@@ -19,7 +18,7 @@ class Result:
     source: Frame
     fine_mask: FineMask
     familiar: bool | None  # False if unlike the training data; None if the model cannot tell
-    instrument_source: Instruments | InstrumentSearch  # a search runs only if they are read
+    instrument_source: Instruments
     model_input: Image | None = None  # what the network saw
     stage_seconds: dict[str, float] = field(default_factory=dict)
 
@@ -67,10 +66,8 @@ class Result:
         """The mask of the box alone at any size, without making the whole one for it."""
         return self.fine_mask.inside(size)
 
-    @cached_property
+    @property
     def instruments(self) -> Instruments:
-        if isinstance(self.instrument_source, InstrumentSearch):
-            return self.instrument_source.run(self.fine_mask)
         return self.instrument_source
 
     @cached_property

@@ -7,11 +7,11 @@ from typing import Any
 import cv2
 
 from robustsurg_deploy.backends.registry import load_backend, locate
-from robustsurg_deploy.runtime.instruments.listing import InstrumentSearch
+from robustsurg_deploy.runtime.instruments.listing import instruments_of_frame
 from robustsurg_deploy.runtime.model import Model
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.session import Session
-from robustsurg_deploy.runtime.upsampling import FineMask, mask_of_frame
+from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.scope.finding import find_scope
 from robustsurg_deploy.scope.geometry import Box, Scope
 from robustsurg_deploy.support.arrays import Image
@@ -54,7 +54,7 @@ class Segmenter:
         self.classes = list(self.description.class_names)
         self.framing = self.description.framing if framing is None else framing
         self._model = Model(self.engine)
-        self.instrument_names = list(dict.fromkeys(self._model.finder.names))  # besides "unknown"
+        self.instrument_names = list(self.description.kinds)  # besides "unknown"
 
     def __call__(self, rgb: Image) -> Result:
         """Segment one HxWx3 uint8 RGB frame of any size."""
@@ -64,14 +64,17 @@ class Segmenter:
         prediction = self._model.predict(frame, scope, whole_frame=True)
         stopwatch = Stopwatch()
         outputs = prediction.outputs
-        logits = outputs.logits[0]
-        mask = mask_of_frame(logits, scope, frame.size) if outputs.mask is None else outputs.mask[0]
+        given = None if outputs.mask is None else outputs.mask[0]
+        mask = FineMask(outputs.logits[0], scope, frame.size, given)
+        instruments = instruments_of_frame(self._model.finder, outputs, mask)
+        mask = instruments.instance_map.mask  # with each instrument in one class
+        mask.whole()
         stopwatch.end_stage("mask")
         return Result(
             source=frame,
-            fine_mask=FineMask(logits, scope, frame.size, given=mask),
+            fine_mask=mask,
             familiar=prediction.familiar,
-            instrument_source=InstrumentSearch(self._model.finder, outputs),
+            instrument_source=instruments,
             model_input=prediction.model_input,
             stage_seconds=prediction.stage_seconds | stopwatch.stage_seconds,
         )

@@ -6,6 +6,7 @@ from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from robustsurg_deploy.backends.protocol import OVERLAPPING_CALLS
+from robustsurg_deploy.runtime.familiarity import SteadyFamiliarity
 from robustsurg_deploy.runtime.instruments.listing import TrackedInstruments
 from robustsurg_deploy.runtime.model import Model, Prediction
 from robustsurg_deploy.runtime.pipeline import prefetched
@@ -33,6 +34,7 @@ class Session:
         self._framing = SteadyFraming() if framing else None
         self._smoother = Smoother(model.finder.class_ids) if smooth else None
         self._instruments = TrackedInstruments(model.finder)
+        self._familiarity = SteadyFamiliarity()
         self._index = -1
         self._time = -PERIOD
 
@@ -96,8 +98,8 @@ class Session:
         stopwatch.end_stage("instruments")
         return Result(
             source=frame,
-            fine_mask=mask,
-            familiar=prediction.familiar,
+            fine_mask=instruments.instance_map.mask,
+            familiar=self._familiarity(prediction.familiar, frame.time),
             instrument_source=instruments,
             model_input=prediction.model_input,
             stage_seconds=prediction.stage_seconds | stopwatch.stage_seconds,

@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from robustsurg_deploy.description.vocabulary import kind_colour
+from robustsurg_deploy.description.vocabulary import KINDS, kind_colour
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
+from robustsurg_deploy.runtime.instruments.naming import Namer
+from robustsurg_deploy.runtime.renaming import Identity, renamed
 from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.video.frame import YuvFrame
 from robustsurg_deploy.video.phantom import Phantom
@@ -12,7 +14,7 @@ from robustsurg_deploy.video.planes import BT601, BT709, FULL_RANGE, LIMITED_RAN
 from tests.helpers.oracle import Oracle
 from tests.helpers.results import result_with
 
-LIVER, LIGAMENT = 2, 12
+LIVER, GRASPER, HOOK, LIGAMENT = 2, 5, 9, 12
 BARE = OverlayStyle(legend=False, outlines=False, opacity=0.5)
 
 
@@ -75,6 +77,46 @@ def test_instruments_get_their_colour_a_tip_and_a_name():
     )
 
 
+@pytest.fixture(scope="module")
+def paint_two():
+    """Gives the colours on a hook, and on a clipper whose class in the mask is grasper."""
+    oracle = Oracle(has_heads=True)
+    mask = np.full((240, 320), LIVER, np.uint8)
+    mask[50:70, :150] = mask[170:190, 170:] = GRASPER
+    shafts = [((0, 60), (140, 60)), ((320, 180), (180, 180))]
+    found = oracle(np.full((240, 320, 3), 100, np.uint8), mask, shafts)
+    names = {
+        each.track: Identity(each.track, "hook" if each.tip[1] < 120 else "clipper", 1)
+        for each in found.instruments
+    }
+    result = renamed(found, names, Namer(oracle.description))
+
+    def paint(**changes):
+        image = Overlay(oracle.description, replace(BARE, opacity=1, **changes))(result)
+        if (image == 100).all():
+            return None
+        return tuple(image[60, 40]), tuple(image[180, 280])
+
+    return paint
+
+
+def test_kinds_are_chosen_by_their_names_and_not_by_their_class(paint_two):
+    hook, clipper, bare = kind_colour("hook"), kind_colour("clipper"), (100, 100, 100)
+    assert paint_two(classes=("instruments",)) == (hook, clipper)
+    assert paint_two(classes=("hook",)) == (hook, bare)
+    assert paint_two(classes=("Clipper", "scissors")) == (bare, clipper)
+    assert paint_two(classes=("grasper", "unknown")) is None
+
+
+def test_an_instrument_that_is_not_sure_enough_gets_no_paint_and_no_marker(paint_two):
+    assert paint_two(classes=("instruments",), min_confidence=1) is None
+
+
+def test_the_legend_has_each_kind_in_its_own_colour(segmenter):
+    shown = {each.info.name: each.info.colour for each in Overlay(segmenter.description).paints}
+    assert shown.items() >= {(kind, kind_colour(kind)) for kind in (*KINDS, "unknown")}
+
+
 @pytest.mark.parametrize(
     "coding", [(BT601, LIMITED_RANGE), (BT709, LIMITED_RANGE), (BT709, FULL_RANGE)]
 )
@@ -90,4 +132,8 @@ def test_painting_in_the_planes_looks_the_same_and_makes_no_rgb(segmenter, codin
     assert (
         np.abs(painted - expected).mean() < 3 and np.abs(image.astype(int) - expected).mean() > 10
     )
-    assert (result.mask == segmenter(image).mask).mean() > 0.97
+    # The drawn instruments lie between kinds, so their class is left out of this.
+    found, expected = (
+        np.where(m == HOOK, GRASPER, m) for m in (result.mask, segmenter(image).mask)
+    )
+    assert (found == expected).mean() > 0.97

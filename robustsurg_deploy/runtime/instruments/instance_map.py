@@ -18,7 +18,7 @@ class InstanceMap:
         """`coarse` holds the numbers on a grid over the box. `class_ids` are the instruments'."""
         self.coarse = coarse
         self.class_ids = class_ids
-        self._mask = mask
+        self.mask = mask
 
     def over(self, inside: Mask, values: Mask | None = None) -> Mask:
         """For a mask of the box at any size. `values` is a table of what to give for a number."""
@@ -36,6 +36,6 @@ class InstanceMap:
     @cached_property
     def whole(self) -> Mask:
         """At the frame's size."""
-        box = self._mask.scope.box
-        inside = self.over(box.crop(self._mask.whole()))
-        return place_in_frame(inside, box, self._mask.size)
+        box = self.mask.scope.box
+        inside = self.over(box.crop(self.mask.whole()))
+        return place_in_frame(inside, box, self.mask.size)

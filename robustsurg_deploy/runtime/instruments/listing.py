@@ -1,38 +1,27 @@
 """The list of instruments that a result carries."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 
 from robustsurg_deploy.backends.protocol import NetworkOutputs
+from robustsurg_deploy.runtime.instruments.classing import with_their_classes
 from robustsurg_deploy.runtime.instruments.finder import Finder, Sighting
-from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
+from robustsurg_deploy.runtime.instruments.grid import Grid
 from robustsurg_deploy.runtime.instruments.instrument import Detection, Instruments
-from robustsurg_deploy.runtime.instruments.naming import Naming
-from robustsurg_deploy.runtime.instruments.shapes import Grid
-from robustsurg_deploy.runtime.instruments.tracks import Tracker
+from robustsurg_deploy.runtime.instruments.naming import Namer
+from robustsurg_deploy.runtime.instruments.tracks import Track, Tracker
 from robustsurg_deploy.runtime.upsampling import FineMask
-from robustsurg_deploy.support.arrays import Array
+from robustsurg_deploy.support.arrays import Mask
 from robustsurg_deploy.video.frame import Frame
 
 
-@dataclass(frozen=True)
-class InstrumentSearch:
-    """Finds those of a frame on its own."""
-
-    finder: Finder
-    outputs: NetworkOutputs
-
-    def run(self, mask: FineMask) -> Instruments:
-        grid = Grid(self.finder.grid_size(mask.logits), mask.scope, pixel_aspect=1)
-        sure = [each for each in self.finder(mask.logits, self.outputs, grid) if each.is_sure]
-        detections = [
-            _detection(
-                number, sighting, self.finder.namer.name(sighting.beliefs), sighting.tip[None]
-            )
-            for number, sighting in enumerate(sure, start=1)
-        ]
-        return Instruments(detections, _instance_map(sure, grid, mask, self.finder))
+def instruments_of_frame(finder: Finder, outputs: NetworkOutputs, mask: FineMask) -> Instruments:
+    """Those of a frame on its own, which have no tracks."""
+    grid = Grid(finder.grid_size(mask.logits), mask.scope, pixel_aspect=1)
+    sure = [each for each in finder(mask.logits, outputs, grid) if each.is_sure]
+    detections = [
+        _detection(number, sighting, finder.namer) for number, sighting in enumerate(sure, start=1)
+    ]
+    return with_their_classes(detections, _numbered(sure, grid), mask, finder.class_ids)
 
 
 class TrackedInstruments:
@@ -40,29 +29,21 @@ class TrackedInstruments:
 
     def __init__(self, finder: Finder) -> None:
         self._finder = finder
-        self._tracker = Tracker()
+        self._tracker = Tracker(finder.namer)
         self._grid: Grid | None = None
         self._grid_key: object = None
 
     def __call__(self, outputs: NetworkOutputs, mask: FineMask, frame: Frame) -> Instruments:
+        finder = self._finder
         grid = self._grid_for(mask, frame)
         before = self._tracker.shapes_before(frame.time)
-        tracks = self._tracker(self._finder(mask.logits, outputs, grid, before), frame.time)
+        tracks = self._tracker(finder(mask.logits, outputs, grid, before), frame.time)
         detections = [
-            replace(
-                _detection(
-                    number,
-                    track.sighting,
-                    self._finder.namer.name(track.beliefs),
-                    np.array([tip for _, tip in track.trail]),
-                ),
-                track=track.number,
-                is_settled=track.is_settled,
-            )
+            _detection(number, track.sighting, finder.namer, track)
             for number, track in enumerate(tracks, start=1)
         ]
-        sightings = [track.sighting for track in tracks]
-        return Instruments(detections, _instance_map(sightings, grid, mask, self._finder))
+        coarse = _numbered([track.sighting for track in tracks], grid)
+        return with_their_classes(detections, coarse, mask, finder.class_ids)
 
     def _grid_for(self, mask: FineMask, frame: Frame) -> Grid:
         """The last one, unless the scope has changed."""
@@ -74,27 +55,31 @@ class TrackedInstruments:
         return self._grid
 
 
-def _detection(number: int, sighting: Sighting, naming: Naming, trail: Array) -> Detection:
+def _detection(
+    number: int, sighting: Sighting, namer: Namer, track: Track | None = None
+) -> Detection:
     shape = sighting.shape
-    base = shape.points[shape.at_rim].mean(axis=0) if shape.enters else shape.rear
+    naming = track.naming if track else namer.name(sighting.kind_scores)
+    tips = [tip for _, tip in track.trail] if track else [sighting.tip]
+    base, *trail = shape.grid.in_frame(np.array([shape.base, *tips]))
     return Detection(
         number=number,
         name=naming.name,
         name_confidence=naming.confidence,
-        kind_scores=tuple(sighting.beliefs.tolist()),
+        kind_scores=tuple(sighting.kind_scores.tolist()),
         confidence=sighting.confidence,
-        class_id=sighting.class_id,
-        trail=tuple(shape.grid.in_frame(trail)),
-        base=shape.grid.in_frame(base[None])[0],
+        class_id=namer.class_id(naming.name, sighting.class_id),
+        trail=tuple(trail),
+        base=base,
         at_rim=shape.enters,
-        area=len(shape.cells) / np.count_nonzero(shape.grid.inside),
+        area=len(shape.cells) / shape.grid.inside_cells,
+        track=track.number if track else None,
+        is_settled=track.is_settled if track else True,
     )
 
 
-def _instance_map(
-    sightings: list[Sighting], grid: Grid, mask: FineMask, finder: Finder
-) -> InstanceMap:
-    coarse = np.zeros(grid.size, np.uint8)
+def _numbered(sightings: list[Sighting], grid: Grid) -> Mask:
+    coarse = np.zeros(len(grid.points), np.uint8)
     for number, sighting in enumerate(sightings, start=1):
-        coarse.flat[sighting.shape.cells] = number
-    return InstanceMap(coarse, mask, finder.class_ids)
+        coarse[sighting.shape.cells] = number
+    return coarse.reshape(grid.size)

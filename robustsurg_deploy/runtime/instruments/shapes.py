@@ -4,43 +4,21 @@ Positions and lengths are in widths of the scope's picture.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from robustsurg_deploy.scope.geometry import Scope
-from robustsurg_deploy.support.arrays import Array, Size
+from robustsurg_deploy.runtime.instruments.grid import RIM, Grid
+from robustsurg_deploy.support.arrays import Array
 
-RIM = 0.035  # nearer than this to the outside counts as touching it
-PLAIN_FILL = 0.8  # of the rectangle with the same spreads; a shape that fills less may be two
+MAX_RIM_SHARE, WALL_FILL = 0.3, 0.85  # what takes more of the rim, and fills less, is a wall
+ROD_FILL = 0.8  # a shape that fills less is not one plain rod
 MIN_ELONGATION = 1.8
-MIN_ANGLE = math.radians(14)  # between two that touch or cross
-MAX_WAIST = 0.5  # of the width on either side, where two meet tip to tip
+MAX_PIECES = 12
+MIN_PIECE, MIN_AREA = 0.0005, 0.001  # in squares of the picture's width
 MAX_GAP = 0.3  # that tissue may hide of one instrument
-ANGLES = np.linspace(0, np.pi, 30, endpoint=False)
-NORMALS = np.array([np.cos(ANGLES), np.sin(ANGLES)], np.float32)
-
-
-class Grid:
-    """Cells over a scope's box, with their true positions."""
-
-    def __init__(self, size: Size, scope: Scope, pixel_aspect: float) -> None:
-        height, width = scope.box.size
-        self.size, self.extent = size, np.array([1, height / (width * pixel_aspect)], np.float32)
-        steps = self.extent / size[::-1]
-        self.cell_area, self.step = float(steps.prod()), float(steps.max())
-        rows, columns = np.indices(size).reshape(2, -1)
-        self.points = ((np.stack([columns, rows], axis=1) + 0.5) * steps).astype(np.float32)
-        self.inside = scope.cleared(np.ones(size, np.uint8))
-        depth = cv2.distanceTransform(np.pad(self.inside, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
-        self.depth = (depth.ravel() - 0.5) * math.sqrt(self.cell_area)  # from the rim
-        self._corner = np.array([scope.box.left, scope.box.top])
-        self._pixels = np.array([width, height]) / self.extent
-
-    def in_frame(self, points: Array) -> list[tuple[float, float]]:
-        """Nx2 positions, in the frame's pixels."""
-        return [(x, y) for x, y in (self._corner + points * self._pixels - 0.5).clip(0).tolist()]
 
 
 class Shape:
@@ -57,8 +35,13 @@ class Shape:
         )
         self.axis = np.array([math.cos(angle), math.sin(angle)], np.float32)
         self.along, self.at_rim = offsets @ self.axis, depth < RIM
-        self.enters = bool(self.at_rim.any())
-        if self.along @ np.minimum(depth, depth.min() + 0.15) < 0:
+        self.rim_share = int(np.count_nonzero(self.at_rim)) / grid.rim_cells
+        self.enters = self.rim_share > 0
+        self.fill = self.area / (self.length * self.width)  # of the rectangle with its spreads
+        inwards = float(self.along @ np.minimum(depth, depth.min() + 0.15))
+        # How clearly the rim tells its rear from its front.
+        self.inwards = abs(inwards) / (float(np.abs(self.along).sum()) + 1e-9)
+        if inwards < 0:
             self.turn()
 
     def turn(self) -> None:
@@ -69,8 +52,34 @@ class Shape:
         return self.length > MIN_ELONGATION * self.width
 
     @property
+    def is_rod(self) -> bool:
+        return self.is_long and self.fill > ROD_FILL
+
+    @property
+    def is_wall(self) -> bool:
+        """Whether it runs around the picture, as a trocar does when the scope is drawn into it."""
+        return self.rim_share > MAX_RIM_SHARE and self.fill < WALL_FILL
+
+    @property
     def rear(self) -> Array:
         return self.centre + self.along.min() * self.axis
+
+    @cached_property
+    def base(self) -> Array:
+        """Where its shaft leaves the picture, or else its rear."""
+        leaves = self.points[self.at_rim & (self.along <= 0)]
+        return leaves.sum(axis=0) / len(leaves) if len(leaves) else self.rear
+
+    @cached_property
+    def filled(self) -> Array:
+        """For each cell of the grid, whether it is one of these."""
+        filled = np.zeros(len(self.grid.points), bool)
+        filled[self.cells] = True
+        return filled
+
+    def share_within(self, other: "Shape") -> float:
+        """`other` lies on a grid of the same size."""
+        return np.count_nonzero(other.filled[self.cells]) / len(self.cells)
 
     def part(self, chosen: Array) -> "Shape":
         return Shape(self.grid, self.cells[chosen])
@@ -80,6 +89,27 @@ class Shape:
         offsets, radius = points - self.centre, self.width / 2
         along = (offsets @ self.axis).clip(self.along.min(), max(0, self.along.max() - radius))
         return np.hypot(*(offsets - along[:, None] * self.axis).T) - radius
+
+
+def pieces_of(is_instrument: Array, grid: Grid) -> list[Shape]:
+    """The connected regions, less the specks."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(is_instrument * grid.inside)
+    areas = stats[1:, cv2.CC_STAT_AREA] * grid.cell_area
+    largest = [index for index in np.argsort(-areas)[:MAX_PIECES] if areas[index] >= MIN_PIECE]
+    return [Shape(grid, np.flatnonzero(labels == index + 1)) for index in largest]
+
+
+def rejoined(parts: list[Shape], belongs: Callable[[Shape, Shape], bool]) -> list[Shape]:
+    """Each part joins the first larger one that it belongs to. The largest comes first."""
+    whole: list[Shape] = []
+    for part in sorted(parts, key=lambda each: -each.area):
+        for index, main in enumerate(whole):
+            if belongs(main, part):
+                whole[index] = joined(main, part)
+                break
+        else:
+            whole.append(part)
+    return [shape for shape in whole if shape.area >= MIN_AREA and not shape.is_wall]
 
 
 def joined(first: Shape, second: Shape) -> Shape:
@@ -104,77 +134,3 @@ def continues(main: Shape, piece: Shape) -> bool:
         return False
     both = joined(main, piece)
     return both.is_long and both.width < 1.25 * max(main.width, piece.width) + main.grid.step
-
-
-def separated(shape: Shape, before: Sequence[Shape] = ()) -> list[Shape]:
-    """The shape as two instruments, if it is two that touch or cross; else as itself.
-
-    `before` holds the previous frame's instruments, on a grid of the same size.
-    """
-    if not shape.enters or shape.length < 0.25:
-        return [shape]
-    is_plain = shape.area > PLAIN_FILL * shape.length * shape.width
-    pair = _cut_at_waist(shape) or _as_before(shape, before)
-    pair = pair or (None if is_plain else _two_strips(shape))
-    return list(pair) if pair and enter_apart(*pair) else [shape]
-
-
-def _as_before(shape: Shape, before: Sequence[Shape]) -> tuple[Shape, Shape] | None:
-    """Divided between the two earlier instruments that it mostly covers."""
-    if len(before) < 2:
-        return None
-    filled = np.zeros(len(shape.grid.points), bool)
-    filled[shape.cells] = True
-    covered = [each for each in before if each.is_long and filled[each.cells].mean() > 0.5]
-    pair = _nearest_of(shape, (covered[0], covered[1])) if len(covered) == 2 else None
-    return pair if pair and pair[0].is_long and pair[1].is_long else None
-
-
-def _nearest_of(shape: Shape, rods: tuple[Shape, Shape]) -> tuple[Shape, Shape] | None:
-    """Each cell goes to the nearer of two rods, unless that leaves one of them very few."""
-    first, second = (each.distances(shape.points) for each in rods)
-    is_first = first < second
-    return (shape.part(is_first), shape.part(~is_first)) if 0.1 < is_first.mean() < 0.9 else None
-
-
-def _two_strips(shape: Shape) -> tuple[Shape, Shape] | None:
-    filled = np.zeros(shape.grid.size, np.uint8)
-    filled.flat[shape.cells] = 1
-    deepest = cv2.distanceTransform(np.pad(filled, 1), cv2.DIST_L2, 3).max()
-    width = 1.6 * deepest * math.sqrt(shape.grid.cell_area)
-    is_first = _fullest_strip(shape.points, width, shape.grid.step)
-    if (~is_first).mean() < 0.15:
-        return None
-    rest = shape.part(~is_first)
-    strips = shape.part(is_first), rest.part(_fullest_strip(rest.points, width, shape.grid.step))
-    rough = _nearest_of(shape, strips)
-    if not (pair := rough and _nearest_of(shape, rough)):
-        return None
-    is_angled = abs(pair[0].axis @ pair[1].axis) < math.cos(MIN_ANGLE)
-    return pair if is_angled and pair[0].is_long and pair[1].is_long else None
-
-
-def _fullest_strip(points: Array, width: float, step: float) -> Array:
-    """Which points lie in the straight band of this width that holds the most."""
-    across = points @ NORMALS
-    bins, span = ((across - across.min(axis=0)) / step).astype(int), max(2, round(width / step))
-    count = bins.max() + span + 1
-    filled = np.bincount(
-        (bins + 1 + count * np.arange(len(ANGLES))).ravel(), None, count * len(ANGLES)
-    )
-    totals = filled.reshape(-1, count).cumsum(axis=1)
-    held = totals[:, span:] - totals[:, :-span]
-    angle, start = np.unravel_index(held.argmax(), held.shape)
-    return (bins[:, angle] >= start) & (bins[:, angle] < start + span)
-
-
-def _cut_at_waist(shape: Shape) -> tuple[Shape, Shape] | None:
-    if np.ptp(shape.along[shape.at_rim]) < 0.7 * shape.length:
-        return None
-    slices = ((shape.along - shape.along.min()) / (np.ptp(shape.along) + 1e-6) * 20).astype(int)
-    widths = np.bincount(slices)
-    waist = 4 + int(widths[4:-4].argmin())
-    if widths[waist] > MAX_WAIST * min(widths[:waist].max(), widths[waist + 1 :].max()):
-        return None
-    is_first = shape.along < shape.along.min() + (waist + 0.5) / 20 * np.ptp(shape.along)
-    return shape.part(is_first), shape.part(~is_first)

@@ -1,4 +1,7 @@
-"""Follow instruments from frame to frame, with no frame from the future."""
+"""Follow instruments from frame to frame, with no frame from the future.
+
+Every rule is in seconds, so that the frame rate matters little.
+"""
 
 import math
 from collections import deque
@@ -7,58 +10,82 @@ import lap
 import numpy as np
 
 from robustsurg_deploy.runtime.instruments.finder import Sighting
+from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.instruments.shapes import Shape
 from robustsurg_deploy.support.arrays import Array
 
 MEMORY_S = 1.5  # out of sight for longer, an instrument comes back with a new id
-SETTLE_S = 0.15  # in sight for less, it may be a speck
+SETTLE_S = 0.19  # in sight for less, it may be a speck
+ADRIFT_SETTLE_S = 0.79  # the same for one that is off the rim, which may be a piece of another
+SLOW_GAP_S = 0.4  # with frames further apart, one sighting has to do
 TRAIL_S = 0.8
-NAME_MEMORY_S, NAME_LEAD = 5.0, 1.3  # another name takes over once it is this much likelier
-STILL = 0.008  # in picture widths; a tip's smaller moves are mostly jitter, and are damped
-# What counts as one unit of cost. An instrument pivots on its port, so its rear moves least.
-TIP_MOVE, REAR_MOVE, TURN = 0.3, 0.25, math.radians(50)
+NAME_MEMORY_S = 20.0
+STILL, STILL_S = 0.008, 0.1  # in picture widths; a tip's smaller moves are damped, over so long
+LEAP, LEAP_S = 0.04, 0.1  # a tip that leaps further than its shaft moved must stay for so long
+# What counts as one unit of cost. An instrument pivots on its port, so its base moves least.
+TIP_MOVE, BASE_MOVE, TURN = 0.3, 0.25, math.radians(50)
 MAX_COST, MAX_UNSURE_COST = 3.0, 1.5
+SLACK, SLACK_S = 0.3, 0.2  # those units grow by this share over so long a wait
+YOUTH_S = 2.0
+UNLIKE_COST, ABSENCE_COST, YOUTH_COST = 0.6, 0.3, 0.5
 
 
 class Track:
-    def __init__(self, number: int, sighting: Sighting, time: float, is_settled: bool) -> None:
-        self.number, self.sighting, self.is_settled = number, sighting, is_settled
-        self.tip, self.trail = sighting.tip, deque([(time, sighting.tip)])
-        self.beliefs = self._evidence = sighting.beliefs
+    def __init__(self, number: int, sighting: Sighting, time: float, namer: Namer) -> None:
+        self.number = number
+        self.sighting = sighting
+        self.is_settled = False
+        self.tip = sighting.tip
+        self.trail = deque([(time, sighting.tip)])
         self.first_seen = self.last_seen = time
-        self._weight, self._velocity = 1.0, np.zeros(2)
+        self._namer = namer
+        self._evidence = namer.evidence(sighting.kind_scores, SETTLE_S / 4)
+        self.naming = namer.name(self._evidence)
+        self._last_followed = time
 
     def cost(self, sighting: Sighting, time: float) -> float:
         before, now = self.sighting.shape, sighting.shape
-        expected = self.tip + self._velocity * min(time - self.last_seen, 0.2)
-        cost = min(math.dist(expected, sighting.tip) / TIP_MOVE, 1.5)
-        cost += math.dist(before.rear, now.rear) / REAR_MOVE
+        elapsed = time - self.last_seen
+        motion = min(math.dist(self.tip, sighting.tip) / TIP_MOVE, 1.5)
+        motion += math.dist(before.base, now.base) / BASE_MOVE
         if before.is_long and now.is_long:
-            cost += math.acos(min(1, abs(float(before.axis @ now.axis)))) / TURN
-        cost += 0.25 * float(np.abs(self.beliefs - sighting.beliefs).sum())
-        return cost + 0.3 * (time - self.last_seen) + 0.5 * (not self.is_settled)
+            motion += math.acos(min(1, abs(float(before.axis @ now.axis)))) / TURN
+        motion /= 1 + SLACK * min(elapsed / SLACK_S, 1)
+        unlike = np.abs(self._evidence / self._evidence.sum() - sighting.kind_scores).sum()
+        youth = math.exp(-self._evidence.sum() / YOUTH_S)  # a track seen for longer has first claim
+        return motion + UNLIKE_COST * float(unlike) + ABSENCE_COST * elapsed + YOUTH_COST * youth
 
     def follow(self, sighting: Sighting, time: float) -> None:
-        elapsed, move = max(time - self.last_seen, 1e-3), sighting.tip - self.tip
-        distance = math.hypot(*move)
-        move = move * max(distance / (distance + STILL), 1 - math.exp(-elapsed / 0.1))
-        self._velocity = (self._velocity + move / elapsed) / 2
-        self.tip, self.sighting, self.last_seen = self.tip + move, sighting, time
-        self.is_settled |= time - self.first_seen >= SETTLE_S
+        elapsed = max(time - self.last_seen, 1e-3)
+        self._move_tip(sighting, time, elapsed)
+        self.sighting = sighting
+        self.last_seen = time
+        wait = SETTLE_S if sighting.shape.enters else ADRIFT_SETTLE_S
+        self.is_settled |= sighting.is_sure and time - self.first_seen >= wait
         self.trail.append((time, self.tip))
         while time - self.trail[0][0] > TRAIL_S:
             self.trail.popleft()
-        self._weight = 1 + self._weight * math.exp(-elapsed / NAME_MEMORY_S)
-        self._evidence = self._evidence + (sighting.beliefs - self._evidence) / self._weight
-        held, best = self.beliefs.argmax(), self._evidence.argmax()
-        if best == held or self._evidence[best] > NAME_LEAD * self._evidence[held]:
-            self.beliefs = self._evidence
+        self._evidence *= math.exp(-elapsed / NAME_MEMORY_S)
+        self._evidence += self._namer.evidence(sighting.kind_scores, min(elapsed, SLOW_GAP_S))
+        self.naming = self._namer.name(self._evidence, held=self.naming.name)
+
+    def _move_tip(self, sighting: Sighting, time: float, elapsed: float) -> None:
+        move = sighting.tip - self.tip
+        distance = math.hypot(*move)
+        shaft_move = math.dist(sighting.shape.centre, self.sighting.shape.centre)
+        if distance > LEAP + 2 * shaft_move and time - self._last_followed < LEAP_S:
+            return
+        self._last_followed = time
+        gain = max(distance / (distance + STILL), 1 - math.exp(-elapsed / STILL_S))
+        self.tip = self.tip + gain * move
 
 
 class Tracker:
-    def __init__(self) -> None:
+    def __init__(self, namer: Namer) -> None:
+        self._namer = namer
         self._tracks: list[Track] = []
-        self._count, self._time = 0, math.inf
+        self._count = 0
+        self._time = math.inf
 
     def shapes_before(self, time: float) -> list[Shape]:
         """Those of the last frame's settled tracks; none after a step back."""
@@ -73,7 +100,7 @@ class Tracker:
             track
             for track in self._tracks
             if not is_start
-            and time - gap - track.last_seen <= (MEMORY_S if track.is_settled else SETTLE_S)
+            and time - gap - track.last_seen <= (MEMORY_S if track.is_settled else SETTLE_S / 2)
         ]
         seen = []
         for sighting, match in zip(sightings, _matches(sightings, tracks, time), strict=True):
@@ -82,9 +109,12 @@ class Tracker:
                 seen.append(tracks[match])
             elif sighting.is_sure:
                 self._count += 1
-                seen.append(Track(self._count, sighting, time, is_start or gap >= SETTLE_S))
-                tracks.append(seen[-1])
-        self._tracks, self._time = tracks, time
+                track = Track(self._count, sighting, time, self._namer)
+                track.is_settled = is_start or gap > SLOW_GAP_S
+                seen.append(track)
+                tracks.append(track)
+        self._tracks = tracks
+        self._time = time
         return sorted(seen, key=lambda track: track.number)
 
 

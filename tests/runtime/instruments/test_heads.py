@@ -7,7 +7,7 @@ import pytest
 from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.description.vocabulary import KINDS
 from robustsurg_deploy.runtime.instruments.finder import Finder
-from robustsurg_deploy.runtime.instruments.listing import InstrumentSearch
+from robustsurg_deploy.runtime.instruments.listing import instruments_of_frame
 from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.scope.geometry import Box, Scope
 
@@ -31,7 +31,7 @@ def found_in(segmenter):
             logits=logits[None], kinds=kinds[None], heads=heat[None, None], offsets=offsets[None]
         )
         mask = FineMask(logits, Scope(Box(0, 0, *SIZE)), SIZE)
-        found = InstrumentSearch(Finder(segmenter.description), outputs).run(mask)
+        found = instruments_of_frame(Finder(segmenter.description), outputs, mask)
         return sorted(each.name for each in found)
 
     return find
@@ -50,6 +50,21 @@ def test_jaws_with_a_head_each_are_one_instrument(found_in):
 def test_the_pieces_of_a_bag_are_one_bag(found_in):
     pieces = [("specimen_bag", (x, y), (x + 4, y), 12, True) for x, y in [(20, 15), (55, 40)]]
     assert found_in(*pieces) == ["specimen_bag"]
+
+
+def test_a_grasper_is_parted_from_the_bag_that_it_holds(found_in):
+    bag = "specimen_bag", (45, 28), (50, 28), 30, True
+    assert found_in(bag, ("grasper", (0, 28), (32, 28), 6, True)) == ["grasper", "specimen_bag"]
+
+
+def test_two_kinds_that_meet_at_one_peak_are_two(found_in):
+    rods = ("hook", (79, 5), (41, 30), 8, True), ("grasper", (0, 5), (38, 30), 6, False)
+    assert found_in(*rods) == ["grasper", "hook"]
+
+
+def test_two_heads_in_one_line_are_not_joined_across_the_gap(found_in):
+    rods = ("hook", (79, 28), (48, 28), 10, True), ("grasper", (8, 28), (26, 28), 8, True)
+    assert found_in(*rods) == ["grasper", "hook"]
 
 
 def test_without_a_head_a_shaft_counts_and_a_trocars_wall_does_not(found_in):

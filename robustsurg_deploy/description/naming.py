@@ -1,0 +1,22 @@
+"""What is fitted to a model so that its instruments' names can be trusted."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from robustsurg_deploy.description.vocabulary import CLIPPER, SPECIMEN_BAG
+from robustsurg_deploy.support.settings import Strict
+
+Level = Annotated[float, Field(ge=0, le=1)]
+
+
+class NameCalibration(Strict):
+    """The defaults, for a model that was never fitted, are the fit of release 0.2.0's `lite`."""
+
+    temperature: float = Field(default=1.41, ge=0.1, le=10)  # above 1, it makes the kinds less sure
+    unknown_below: Level = 0.28  # a name that is less sure is not given
+    # Higher levels, for the kinds that instruments of no known kind are taken for.
+    stricter: dict[str, Level] = Field(default={CLIPPER: 0.48, SPECIMEN_BAG: 0.65})
+
+    def level(self, kind: str) -> float:
+        return max(self.unknown_below, self.stricter.get(kind, 0))
