@@ -77,11 +77,7 @@ class Report:
         findings = self.findings
         overlay = Overlay(self.description, replace(style, blank_unfamiliar=False))
         classes = {index: self.description.classes[index] for index in overlay.class_ids}
-        shown = {
-            track
-            for track in findings.tracks.all
-            if self._namer.class_id(track.name, -1) in overlay.class_ids
-        }
+        shown = {track for track in findings.tracks.all if overlay.shows_kind(track.name)}
         key_frames = "".join(
             key_frame_html(key, findings.tracks, shown, style)
             for key in self.key_frames

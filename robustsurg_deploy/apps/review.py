@@ -85,7 +85,7 @@ class Record:
             source=frame,
             fine_mask=mask,
             familiar=self.familiar,
-            instrument_source=Instruments(self.detections, instance_map),
+            instruments=Instruments(self.detections, instance_map),
             stage_seconds=self.stage_seconds,
         )
 

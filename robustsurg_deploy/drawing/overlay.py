@@ -86,6 +86,10 @@ class Overlay:
         self._draw(Canvas(painted), result)
         return frame.with_picture(painted)
 
+    def shows_kind(self, name: str) -> bool:
+        """A name that a person gave, and the model lacks, goes with the unknown ones."""
+        return (name if name in self._all_kinds else UNKNOWN_KIND) in self._kinds
+
     def _blanks(self, result: Result) -> bool:
         return result.familiar is False and self.style.blank_unfamiliar
 
@@ -93,8 +97,11 @@ class Overlay:
         style = self.style
         notes = [self.style.caption] if self.style.caption else []
         if not self._blanks(result):
-            detections = result.instruments.detections
-            shown = [each for each in detections if self._shows(each)]
+            shown = [
+                each
+                for each in result.instruments.detections
+                if self.shows_kind(each.name) and each.confidence >= style.min_confidence
+            ]
             size = result.box.scaled(1 / canvas.reduction).size
             slots, colours = self._painted_slots(result, shown, size)
             edges = _edges(slots) if style.outlines else None
@@ -106,11 +113,6 @@ class Overlay:
         if result.familiar is False:
             notes.append(BLANKED if style.blank_unfamiliar else UNFAMILIAR)
         captions.draw_notes(canvas, notes)
-
-    def _shows(self, instrument: Detection) -> bool:
-        """A name that a person gave, and the model lacks, goes with the unknown ones."""
-        kind = instrument.name if instrument.name in self._all_kinds else UNKNOWN_KIND
-        return kind in self._kinds and instrument.confidence >= self.style.min_confidence
 
     def _painted_slots(
         self, result: Result, shown: list[Detection], size: Size

@@ -34,4 +34,4 @@ def renamed(result: Result, identities: Mapping[int, Identity], namer: Namer) ->
     ]
     old = result.instruments.instance_map
     instruments = with_their_classes(detections, old.coarse, result.fine_mask, old.class_ids)
-    return replace(result, fine_mask=instruments.instance_map.mask, instrument_source=instruments)
+    return replace(result, fine_mask=instruments.instance_map.mask, instruments=instruments)

@@ -18,7 +18,7 @@ class Result:
     source: Frame
     fine_mask: FineMask
     familiar: bool | None  # False if unlike the training data; None if the model cannot tell
-    instrument_source: Instruments
+    instruments: Instruments
     model_input: Image | None = None  # what the network saw
     stage_seconds: dict[str, float] = field(default_factory=dict)
 
@@ -65,10 +65,6 @@ class Result:
     def mask_inside(self, size: Size) -> Mask:
         """The mask of the box alone at any size, without making the whole one for it."""
         return self.fine_mask.inside(size)
-
-    @property
-    def instruments(self) -> Instruments:
-        return self.instrument_source
 
     @cached_property
     def coarse_confidence(self) -> Array:

@@ -74,7 +74,7 @@ class Segmenter:
             source=frame,
             fine_mask=mask,
             familiar=prediction.familiar,
-            instrument_source=instruments,
+            instruments=instruments,
             model_input=prediction.model_input,
             stage_seconds=prediction.stage_seconds | stopwatch.stage_seconds,
         )

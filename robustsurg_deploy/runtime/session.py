@@ -100,7 +100,7 @@ class Session:
             source=frame,
             fine_mask=instruments.instance_map.mask,
             familiar=self._familiarity(prediction.familiar, frame.time),
-            instrument_source=instruments,
+            instruments=instruments,
             model_input=prediction.model_input,
             stage_seconds=prediction.stage_seconds | stopwatch.stage_seconds,
         )

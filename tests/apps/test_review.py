@@ -24,7 +24,7 @@ def test_every_frame_has_the_tables_names_and_numbers(segmenter, tmp_path, monke
             for each in result.instruments.detections
         ]
         instruments = Instruments(detections, result.instruments.instance_map)
-        return replace(result, instrument_source=instruments)
+        return replace(result, instruments=instruments)
 
     monkeypatch.setattr(Session, "_follow", follow_badly)
     clip = write_clip(tmp_path / "op.mp4", [Phantom(size=(240, 426)).draw(0)[0]] * 6)

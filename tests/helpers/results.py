@@ -16,5 +16,5 @@ def result_with(pixels, mask, logits, box):
         source=RgbFrame(index=0, time=0, duration=0, pixels=pixels),
         fine_mask=fine_mask,
         familiar=True,
-        instrument_source=Instruments([], empty_map),
+        instruments=Instruments([], empty_map),
     )

@@ -33,7 +33,7 @@ CALLS = [
 ]
 ATTRIBUTES = {
     "Classification": ["activation", "label", "probabilities"],
-    "Instrument": ["box", "confidence", "mask", "name", "tip", "track"],
+    "Instrument": ["box", "confidence", "mask", "name", "name_confidence", "tip", "track", "xyxy"],
     "Result": [
         *("box", "confidence", "familiar", "frame", "index"),
         *("instruments", "logits", "mask", "time"),
