@@ -58,6 +58,8 @@ class Fragment:
     live_track: int
     start: Moment
     end: Moment  # when its last frame ends
+    usable_before: float  # the usable seconds of the recording before its start
+    usable_until: float = 0  # and before its end
     first_pose: Pose
     last_pose: Pose
     evidence: Array
@@ -82,6 +84,7 @@ def find_fragments(frames: Iterable[Observation], usable: Usable, namer: Namer) 
     """In the order in which they start."""
     fragments = []
     latest: dict[int, Fragment] = {}
+    usable_seconds = 0.0
     for frame in filter(usable.__contains__, frames):
         present = []
         for sighting in frame.sightings:
@@ -94,6 +97,7 @@ def find_fragments(frames: Iterable[Observation], usable: Usable, namer: Namer) 
                     live_track=sighting.live_track,
                     start=now,
                     end=now,
+                    usable_before=usable_seconds,
                     first_pose=pose,
                     last_pose=pose,
                     evidence=0 * evidence,
@@ -101,7 +105,9 @@ def find_fragments(frames: Iterable[Observation], usable: Usable, namer: Namer) 
                 latest[sighting.live_track] = fragment
                 fragments.append(fragment)
             fragment.add(pose, evidence, frame)
+            fragment.usable_until = usable_seconds + frame.seconds
             present.append((fragment, pose))
+        usable_seconds += frame.seconds
         for (one, its_pose), (other, pose) in itertools.permutations(present, 2):
             one.apart[other] += -frame.seconds if _lie_as_one(its_pose, pose) else frame.seconds
     return fragments

@@ -11,6 +11,7 @@ from robustsurg_deploy.support.arrays import Array
 
 MAX_ABSENCE_S = 5.0  # about the least that it takes to change the instrument in a port
 MIN_SEEN_S = 1.0  # seen for less, it is a speck
+ROUNDING_S = 1e-3
 MAX_APART_S = 0.5  # two that lay apart in the picture for longer are two instruments
 DEEP = 0.12  # in widths from the rim; a tip that is lost farther in than this has not left
 # Each of these differences alone is just enough to keep two fragments apart.
@@ -37,7 +38,7 @@ class Chain:
 
 def join(fragments: Sequence[Fragment], seconds: float) -> list[list[Fragment]]:
     """Each instrument's fragments, from a recording of this length. All go by their start."""
-    least = min(MIN_SEEN_S, seconds / 2) - 1e-3
+    least = min(MIN_SEEN_S, seconds / 2) - ROUNDING_S
     # Brief ones wait, so that none of them can come between the long ones of an instrument.
     chains = _chained([each for each in fragments if each.seconds >= least], [])
     chains = _chained([each for each in fragments if each.seconds < least], chains)
@@ -116,9 +117,10 @@ def stays_of(fragments: Sequence[Fragment]) -> Iterator[list[Fragment]]:
 
 
 def _has_left(before: Fragment, after: Fragment) -> bool:
-    absence = after.start.time - before.end.time
+    if after.start.time - before.end.time > MAX_ABSENCE_S:
+        return True
     was_hidden = min(before.last_pose.tip_depth, after.first_pose.tip_depth) > DEEP
-    return absence > (MAX_ABSENCE_S if was_hidden else MAX_BLINK_S)
+    return not was_hidden and after.usable_before - before.usable_until > MAX_BLINK_S + ROUNDING_S
 
 
 def _seconds_seen(stay: Sequence[Fragment]) -> float:

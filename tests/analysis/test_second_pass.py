@@ -81,8 +81,9 @@ def test_unfamiliar_frames_count_for_nothing():
     assert (summary["seconds"], list(summary["mean_shares"].values())[:2]) == (20, [0, 1])
 
 
-def test_a_flash_of_unfamiliar_frames_makes_no_entry():
-    assert events(Seen(1, "hook", 0, 20), is_familiar=lambda time: not 5 <= time < 5.6) == ONE_HOOK
+def test_a_few_unfamiliar_seconds_make_no_entry():
+    seen = Seen(1, "hook", 0, 20, tip=NEAR_THE_RIM)
+    assert events(seen, is_familiar=lambda time: not 5 <= time < 8) == ONE_HOOK
 
 
 def test_lulls_in_unfamiliar_footage_are_not_usable():
