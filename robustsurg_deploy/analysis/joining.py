@@ -1,8 +1,9 @@
 """Join the fragments of each instrument by its port, its shaft and its kind, and drop specks."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,14 +25,12 @@ KIND_CHANGE = 0.75  # of the share of their evidence that two have in common
 class Chain:
     """The fragments of one instrument so far."""
 
-    fragments: list[Fragment]
-    last: Fragment  # the one that ends last
-    evidence: Array
-    seconds: float
+    fragments: list[Fragment] = field(default_factory=list)
+    evidence: Array = field(default_factory=lambda: np.zeros(1))
+    seconds: float = 0
 
     def add(self, fragment: Fragment) -> None:
         self.fragments.append(fragment)
-        self.last = max(self.last, fragment, key=lambda each: each.end)
         self.evidence = self.evidence + fragment.evidence
         self.seconds += fragment.seconds
 
@@ -39,46 +38,46 @@ class Chain:
 def join(fragments: Sequence[Fragment], seconds: float) -> list[list[Fragment]]:
     """Each instrument's fragments, from a recording of this length. All go by their start."""
     least = min(MIN_SEEN_S, seconds / 2) - ROUNDING_S
+    chain_of: dict[Fragment, Chain] = {}
     # Brief ones wait, so that none of them can come between the long ones of an instrument.
-    chains = _chained([each for each in fragments if each.seconds >= least], [])
-    chains = _chained([each for each in fragments if each.seconds < least], chains)
+    _chain([each for each in fragments if each.seconds >= least], chain_of)
+    _chain([each for each in fragments if each.seconds < least], chain_of)
     instruments = []
-    for chain in chains:
-        stays = stays_of(chain.fragments)
-        kept = [each for stay in stays if _seconds_seen(stay) >= least for each in stay]
+    for chain in dict.fromkeys(chain_of.values()):
+        showings = _parted(chain.fragments, _is_more_than_a_blink)
+        kept = [each for showing in showings if _seconds_seen(showing) >= least for each in showing]
         if kept:
             instruments.append(kept)
     return sorted(instruments, key=lambda kept: (kept[0].start, kept[0].live_track))
 
 
-def _chained(fragments: Sequence[Fragment], chains: list[Chain]) -> list[Chain]:
-    waiting = sorted(chains, key=lambda chain: chain.fragments[0].start, reverse=True)
-    near: list[Chain] = []
-    chains = list(chains)
+def _chain(fragments: Sequence[Fragment], chain_of: dict[Fragment, Chain]) -> None:
+    """Each joins the chain that it fits best, of those with a fragment near it in time."""
+    waiting = sorted(chain_of, key=lambda each: each.start, reverse=True)
+    near: list[Fragment] = []
     for fragment in fragments:
-        while waiting and waiting[-1].fragments[0].start.time <= fragment.end.time + MAX_ABSENCE_S:
+        while waiting and waiting[-1].start.time <= fragment.end.time + MAX_ABSENCE_S:
             near.append(waiting.pop())
-        near = [each for each in near if each.last.end.time >= fragment.start.time - MAX_ABSENCE_S]
-        costs = {chain: _cost(chain, fragment) for chain in near}
-        best = min(costs, key=costs.__getitem__, default=None)
-        if best and costs[best] < 1:
-            best.add(fragment)
-        else:
-            chains.append(Chain([fragment], fragment, fragment.evidence, fragment.seconds))
-            near.append(chains[-1])
-    return chains
+        near = [each for each in near if each.end.time >= fragment.start.time - MAX_ABSENCE_S]
+        by_chain = defaultdict(list)
+        for each in near:
+            by_chain[chain_of[each]].append(each)
+        costs = {chain: _cost(fragment, chain, its) for chain, its in by_chain.items()}
+        fitting = (chain for chain in costs if costs[chain] < 1)
+        chain_of[fragment] = min(fitting, key=costs.__getitem__, default=Chain())
+        chain_of[fragment].add(fragment)
+        near.append(fragment)
 
 
-def _cost(chain: Chain, fragment: Fragment) -> float:
-    """Below 1, they may be one instrument."""
-    beside = [fragment.apart[each] for each in chain.fragments if each in fragment.apart]
-    if sum(beside) > min(MAX_APART_S, fragment.seconds / 2):
+def _cost(fragment: Fragment, chain: Chain, near: Sequence[Fragment]) -> float:
+    """Below 1, they may be one instrument. `near` holds the chain's fragments around that time."""
+    apart = sum(fragment.apart.get(each, 0) for each in near)
+    if apart > min(MAX_APART_S, fragment.seconds / 2):
         return math.inf
     kind = _kind_change(chain, fragment) / KIND_CHANGE
-    if sum(beside) < 0:
+    if apart < 0:
         return kind
-    place = min(_cost_of_place(each, fragment) for each in chain.fragments)
-    return math.hypot(place, kind)
+    return math.hypot(kind, min(_cost_of_place(each, fragment) for each in near))
 
 
 def _cost_of_place(one: Fragment, other: Fragment) -> float:
@@ -104,25 +103,36 @@ def _kind_change(chain: Chain, fragment: Fragment) -> float:
 
 def stays_of(fragments: Sequence[Fragment]) -> Iterator[list[Fragment]]:
     """One instrument's fragments, parted wherever it left the picture."""
-    stay: list[Fragment] = []
-    last = None
-    for fragment in sorted(fragments, key=lambda each: each.start):
-        if last and _has_left(last, fragment):
-            yield stay
-            stay = []
-        stay.append(fragment)
-        last = fragment if last is None or fragment.end > last.end else last
-    if stay:
-        yield stay
+    return _parted(fragments, _has_left)
+
+
+def _parted(
+    fragments: Sequence[Fragment], is_break: Callable[[Fragment, Fragment], bool]
+) -> Iterator[list[Fragment]]:
+    first, *others = sorted(fragments, key=lambda each: each.start)
+    part = [first]
+    last = first  # to end
+    for fragment in others:
+        if is_break(last, fragment):
+            yield part
+            part = []
+        part.append(fragment)
+        last = max(last, fragment, key=lambda each: each.end)
+    yield part
+
+
+def _is_more_than_a_blink(before: Fragment, after: Fragment) -> bool:
+    """Frames that are not usable could not have shown it, unless they were many."""
+    is_long_after = after.start.time - before.end.time > MAX_ABSENCE_S
+    return is_long_after or after.usable_before - before.usable_until > MAX_BLINK_S + ROUNDING_S
 
 
 def _has_left(before: Fragment, after: Fragment) -> bool:
-    if after.start.time - before.end.time > MAX_ABSENCE_S:
-        return True
-    was_hidden = min(before.last_pose.tip_depth, after.first_pose.tip_depth) > DEEP
-    return not was_hidden and after.usable_before - before.usable_until > MAX_BLINK_S + ROUNDING_S
+    if min(before.last_pose.tip_depth, after.first_pose.tip_depth) > DEEP:
+        return after.start.time - before.end.time > MAX_ABSENCE_S
+    return _is_more_than_a_blink(before, after)
 
 
-def _seconds_seen(stay: Sequence[Fragment]) -> float:
-    span = max(each.end.time for each in stay) - stay[0].start.time
-    return min(span, sum(each.seconds for each in stay))
+def _seconds_seen(fragments: Sequence[Fragment]) -> float:
+    span = max(each.end.time for each in fragments) - fragments[0].start.time
+    return min(span, sum(each.seconds for each in fragments))

@@ -12,9 +12,10 @@ from robustsurg_deploy.analysis.first_pass import Observation
 from robustsurg_deploy.analysis.fragments import find_fragments
 from robustsurg_deploy.analysis.joining import join
 from robustsurg_deploy.analysis.measures import Measures
+from robustsurg_deploy.analysis.naming import named_tracks
 from robustsurg_deploy.analysis.tables import BY_FRAME, FrameTables, write_events, write_tracks
 from robustsurg_deploy.analysis.timeline import Timeline
-from robustsurg_deploy.analysis.tracks import Track, Tracks
+from robustsurg_deploy.analysis.tracks import Tracks
 from robustsurg_deploy.analysis.usable import Usable
 from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.runtime.instruments.naming import Namer
@@ -48,7 +49,7 @@ class SecondPass:
         self._usable = Usable(frames)
         fragments = find_fragments(frames, self._usable, namer)
         instruments = join(fragments, self._usable.trusted_seconds)
-        found = [Track.named(number, each, namer) for number, each in enumerate(instruments, 1)]
+        found = named_tracks(instruments, namer)
         self._tracks = Tracks(corrected(found, corrections, namer.kinds))
 
     def write_tables(self, folder: Path) -> Findings:

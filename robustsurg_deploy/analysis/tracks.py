@@ -2,17 +2,14 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from robustsurg_deploy.analysis.first_pass import Observation, Sighting
 from robustsurg_deploy.analysis.fragments import Fragment, Moment
 from robustsurg_deploy.analysis.joining import stays_of
-from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.renaming import Identity
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.scope.geometry import Box
@@ -40,12 +37,6 @@ class Track:
     name_confidence: float
     fragments: tuple[Fragment, ...]
     is_corrected: bool = False
-
-    @classmethod
-    def named(cls, number: int, fragments: Sequence[Fragment], namer: Namer) -> "Track":
-        """By the evidence of all its frames."""
-        naming = namer.name(np.sum([each.evidence for each in fragments], axis=0))
-        return cls(number, naming.name, naming.confidence, tuple(fragments))
 
     @property
     def identity(self) -> Identity:

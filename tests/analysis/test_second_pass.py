@@ -60,6 +60,19 @@ def test_another_instrument_is_another_track(second):
     assert entries == [(0, "enters", 1, "hook"), (second.start, "enters", 2, second.kind)]
 
 
+def test_a_glimpse_after_it_has_gone_does_not_keep_it_in_view():
+    assert events(Seen(1, "hook", 0, 8), Seen(2, "hook", 12, 12.1))[-1] == (8, "leaves", 1, "hook")
+
+
+@pytest.mark.parametrize(
+    ("other", "doubt", "name"),
+    [("hook", 1, "grasper"), ("grasper", 1, "unknown"), ("hook", 0.1, "scissors")],
+)
+def test_a_doubtful_one_beside_a_working_instrument_is_a_grasper(other, doubt, name):
+    seen = Seen(1, other, 0, 20), Seen(2, "scissors", 0, 20, LEFT, doubt=doubt)
+    assert [each.name for each in findings_of(recording(seen, rate=2)).tracks.all] == [other, name]
+
+
 def test_one_that_goes_out_over_the_rim_and_comes_back_enters_again():
     seen = Seen(1, "hook", 0, 8, tip=NEAR_THE_RIM), Seen(2, "hook", 11, 20, tip=NEAR_THE_RIM)
     findings = findings_of(recording(seen))

@@ -27,13 +27,16 @@ class Seen:
     end: float
     base: tuple[float, float] = RIGHT
     tip: tuple[float, float] = (550, 300)
+    doubt: float = 0.07  # the share of its kind's score that is spread over all kinds
 
     def at(self, time):
         x = self.tip[0]
         y = self.tip[1] + 50 * math.sin(time * math.pi / 2)
         return Sighting(
             live_track=self.track,
-            kind_scores=tuple(0.94 if kind == self.kind else 0.01 for kind in KINDS),
+            kind_scores=tuple(
+                (1 - self.doubt) * (kind == self.kind) + self.doubt / len(KINDS) for kind in KINDS
+            ),
             confidence=0.9,
             tip=(x, y),
             tip_depth=min(x, y, 1000 - x, 600 - y) / 1000,
