@@ -48,6 +48,8 @@ def _rows(path: Path) -> list[tuple[int, Row]]:
 
 
 def _correction(row: Row) -> Correction:
+    if "\ufffd" in row.get("recording", "") + row.get("to", ""):
+        raise InputError("a name is not in UTF-8; save the file as CSV UTF-8")
     track = _number(row.get("track", ""), "track")
     action = row.get("action", "")
     to = row.get("to", "")
@@ -71,8 +73,6 @@ def _number(cell: str, column: str) -> int:
 
 
 def _name(cell: str) -> str:
-    if "\ufffd" in cell:
-        raise InputError("the name is not in UTF-8; save the file as CSV UTF-8")
     name = " ".join(cell.split())
     if not any(map(str.isalpha, name)) or len(name) > MAX_NAME or printable(name) != name:
         raise InputError(f"expected a name of up to {MAX_NAME} letters under 'to', not '{cell}'")

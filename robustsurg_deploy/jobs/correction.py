@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from robustsurg_deploy.analysis.corrections import Correction
 from robustsurg_deploy.analysis.corrections_file import read_corrections
@@ -46,19 +47,18 @@ def apply_corrections(file: Path, folder: Path, overwrite: bool) -> Corrected:
 def _by_report(file: Path, folder: Path) -> dict[Path, list[Correction]]:
     corrections = read_corrections(file)
     if _is_report(folder):
-        # The file may be that of a whole study.
-        ours = [rows for name, rows in corrections.items() if not name or _is_called(folder, name)]
-        if corrections and not ours:
-            raise InputError(f"{file}: names only other recordings than that of {folder}")
-        return {folder: [each for rows in ours for each in rows]}
-    reports = sorted(filter(_is_report, folder.glob("*")))
+        ours = {"", *_names_of(folder)}
+        if others := [name for name in corrections if _composed(name) not in ours]:
+            raise InputError(f"{file}: '{others[0]}' is not the recording of {folder}")
+        return {folder: [each for rows in corrections.values() for each in rows]}
+    reports = {each: _names_of(each) for each in sorted(folder.glob("*")) if _is_report(each)}
     if not reports:
         raise OutputError(folder, "holds no report")
     if "" in corrections or not corrections:
         raise InputError(f"{file}: for an archive, each row needs a name under 'recording'")
     wanted = defaultdict[Path, list[Correction]](list)
     for name, rows in corrections.items():
-        matches = [report for report in reports if _is_called(report, name)]
+        matches = [report for report in reports if _composed(name) in reports[report]]
         if len(matches) != 1:
             count = len(matches) or "no"
             advice = "give the name of the report's folder"
@@ -71,10 +71,15 @@ def _is_report(folder: Path) -> bool:
     return bool(Place(folder, REPORT).files())
 
 
-def _is_called(report: Path, name: str) -> bool:
-    """By either of the names that `summary.csv` has for it."""
-    names = report.resolve().name, read_summary(report).get("input")
-    return any(name in (each, as_cell(each)) for each in names)
+def _names_of(report: Path) -> set[str]:
+    """The two that `summary.csv` has for it."""
+    names = report.resolve().name, read_summary(report).get("input", "")
+    return {_composed(str(each)) for each in (*names, *map(as_cell, names))}
+
+
+def _composed(name: str) -> str:
+    """macOS spells an accented letter in a file's name as two."""
+    return normalize("NFC", name)
 
 
 def _refuse_undoing(report: Path, corrections: list[Correction], file: Path) -> None:

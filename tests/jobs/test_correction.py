@@ -91,6 +91,9 @@ def test_what_cannot_be_corrected_is_refused(refusal, report):
     arguments = "segment", *typed("1,drop"), "--report"
     assert "give only --report" in refusal(*arguments, report, "op.mp4", status=2)
     assert "holds no report" in refusal(*arguments, "nowhere")
+    typed("other.mp4,1,drop", header="recording,track,action")
+    assert "'other.mp4' is not the recording" in refusal(*arguments, report)
+    typed("1,drop")
     with report_destination(report):
         assert "another run is writing it" in refusal(*arguments, report)
     (report / "first_pass.jsonl").write_text("{}")
