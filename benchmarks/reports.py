@@ -87,7 +87,7 @@ def pooled(each_clip: Iterable[Values]) -> Values:
 def error_percent(got: Values, true: Values) -> float:
     """The sum of the differences, over the sum of the true values."""
     differences = sum(abs(got.get(key, 0) - true.get(key, 0)) for key in {*got, *true})
-    return round(100 * differences / sum(map(abs, true.values())), 1)
+    return round(float(100 * differences / sum(map(abs, true.values()))), 1)
 
 
 def against_labels(findings: Mapping[str, Findings], labels: Mapping[str, Kinds]) -> Figures:

@@ -79,7 +79,9 @@ def key_frame(
         confidence=confidence,
         size=result.source.size,
         picture=as_data_address(painted.preview, float(painted.pixel_aspect)),
-        outlines=[_outline(each) for each in result.instruments],
+        outlines=[
+            _outline(each) for each in result.instruments if each.confidence >= style.min_confidence
+        ],
     )
 
 
