@@ -87,7 +87,7 @@ class FineMask:
         self.logits = logits
         self.scope = scope
         self.size = size
-        self.given = given
+        self._given = given
         self._whole = given
 
     def whole(self) -> Mask:
@@ -100,7 +100,7 @@ class FineMask:
         box = self.scope.box
         if self._whole is not None and size == box.size:
             return box.crop(self._whole)
-        if self.given is not None:
-            inside = box.crop(self.given)
+        if self._given is not None:
+            inside = box.crop(self._given)
             return cv2.resize(inside, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return self.scope.cleared(upsample_argmax(self.logits, size))

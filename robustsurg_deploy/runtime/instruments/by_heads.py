@@ -13,8 +13,14 @@ from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.description.vocabulary import SPECIMEN_BAG
 from robustsurg_deploy.runtime.instruments.decoder import MIN_PLAUSIBLE, Candidate
 from robustsurg_deploy.runtime.instruments.grid import Grid
-from robustsurg_deploy.runtime.instruments.head_maps import HeadMaps
-from robustsurg_deploy.runtime.instruments.shapes import Shape, enter_apart, pieces_of, rejoined
+from robustsurg_deploy.runtime.instruments.head_maps import HeadMaps, Reading
+from robustsurg_deploy.runtime.instruments.shapes import (
+    Shape,
+    enter_apart,
+    mean_point,
+    pieces_of,
+    rejoined,
+)
 from robustsurg_deploy.runtime.instruments.splitting import as_before
 from robustsurg_deploy.runtime.instruments.tips import working_end
 from robustsurg_deploy.support.arrays import Array
@@ -39,51 +45,37 @@ class HeadDecoder:
         maps = HeadMaps(outputs, grid, margin)
         parts = [part for piece in pieces for part in self._separated(piece, maps, before)]
         whole = rejoined(parts, partial(self._are_one, maps))
-        return [self._candidate(shape, maps, margin, before) for shape in whole]
+        return [self._candidate(shape, maps.read(shape), margin, before) for shape in whole]
 
     def _separated(self, piece: Shape, maps: HeadMaps, before: Sequence[Shape]) -> list[Shape]:
-        if self._is_bag(piece, maps):
-            return self._bag_and_holders(piece, maps)
+        if maps.read(piece).kind == self._bag:
+            return _bag_and_holders(piece, maps)
         # A second peak on one shaft is a joint. Each instrument has its own way in, but for a bag.
         parts = _by_votes(piece, maps)
-        if len(parts) > 1 and all(each.enters or self._is_bag(each, maps) for each in parts):
+        if len(parts) > 1 and all(
+            each.enters or maps.read(each).kind == self._bag for each in parts
+        ):
             return parts
         return list(as_before(piece, before) or _by_kinds(piece, maps) or [piece])
 
-    def _is_bag(self, shape: Shape, maps: HeadMaps) -> bool:
-        return bool(maps.kinds_of(shape).argmax() == self._bag)
-
-    def _bag_and_holders(self, bag: Shape, maps: HeadMaps) -> list[Shape]:
-        is_other = bag.filled & (maps.kinds[:, self._bag] < 0.5)
-        holders = [
-            each
-            for each in pieces_of(is_other.reshape(bag.grid.size), bag.grid)
-            if each.enters and each.area >= MIN_PLAUSIBLE and maps.shows_head(each)
-        ]
-        if not holders:
-            return [bag]
-        is_held = np.any([each.filled[bag.cells] for each in holders], axis=0)
-        return holders if is_held.all() else [bag.part(~is_held), *holders]
-
     def _are_one(self, maps: HeadMaps, main: Shape, part: Shape) -> bool:
-        kinds = {maps.kinds_of(each).argmax() for each in (main, part)}
+        kinds = {maps.read(main).kind, maps.read(part).kind}
         if kinds == {self._bag}:  # it has no shape to go by, and there is only one
             return True
-        apart = math.dist(*(maps.votes[each.cells].mean(axis=0) for each in (main, part)))
+        apart = math.dist(mean_point(maps.votes(main)), mean_point(maps.votes(part)))
         share_a_head = apart < (SAME_HEAD_AND_KIND if len(kinds) == 1 else SAME_HEAD)
         return share_a_head and not enter_apart(main, part)
 
     def _candidate(
-        self, shape: Shape, maps: HeadMaps, margin: Array, before: Sequence[Shape]
+        self, shape: Shape, reading: Reading, margin: Array, before: Sequence[Shape]
     ) -> Candidate:
-        kinds = maps.kinds_of(shape)
-        head = maps.head_of(shape) if maps.shows_head(shape) else None
+        kinds, head = reading.kinds, reading.head
         _point_forwards(shape, head, before)
         if head is None:
             is_shaft = shape.is_long and shape.width < MAX_SHAFT_WIDTH
             is_plausible = is_shaft and shape.area >= MIN_HEADLESS
             return Candidate(shape, working_end(shape, margin), kinds, is_plausible)
-        is_bag = kinds.argmax() == self._bag and not (shape.is_rod and kinds.max() < SURE_BAG)
+        is_bag = reading.kind == self._bag and not (shape.is_rod and kinds.max() < SURE_BAG)
         tip = head if is_bag else working_end(shape, margin, head)
         return Candidate(shape, tip, kinds, shape.area >= MIN_PLAUSIBLE)
 
@@ -91,6 +83,8 @@ class HeadDecoder:
 def _point_forwards(shape: Shape, head: Array | None, before: Sequence[Shape]) -> None:
     """Where the rim says little, its head and the way that it last pointed decide."""
     votes = shape.inwards * (1 if shape.enters else ADRIFT_VOTE)
+    if votes > HEAD_VOTE + PAST_VOTE:  # nothing can outvote the rim
+        return
     if head is not None:
         votes += HEAD_VOTE * float((head - shape.centre) @ shape.axis) / shape.length
     for earlier in before:
@@ -99,15 +93,32 @@ def _point_forwards(shape: Shape, head: Array | None, before: Sequence[Shape]) -
         shape.turn()
 
 
+def _bag_and_holders(bag: Shape, maps: HeadMaps) -> list[Shape]:
+    reading = maps.read(bag)
+    is_other = np.zeros(bag.grid.size, bool)
+    is_other.flat[bag.cells] = reading.cell_kinds[reading.kind] < 0.5
+    holders = [
+        each
+        for each in pieces_of(is_other, bag.grid)
+        if each.enters and each.area >= MIN_PLAUSIBLE and maps.read(each).head is not None
+    ]
+    if not holders:
+        return [bag]
+    is_held = np.any([each.filled[bag.cells] for each in holders], axis=0)
+    return holders if is_held.all() else [bag.part(~is_held), *holders]
+
+
 def _by_kinds(piece: Shape, maps: HeadMaps) -> tuple[Shape, Shape] | None:
     """Two whose heads touch may show one peak, but each has its own kind and its own way in."""
-    if piece.is_rod or not piece.enters or maps.kinds.shape[1] < 2:
+    kinds = maps.read(piece).cell_kinds
+    if piece.is_rod or not piece.enters or len(kinds) < 2:
         return None
-    kinds = maps.kinds[piece.cells]
-    shares = kinds.mean(axis=0)
+    shares = kinds.sum(axis=1) / len(piece.cells)
     second, first = shares.argsort()[-2:]
-    is_first = kinds[:, first] > kinds[:, second]
-    if shares[second] < MIN_KIND_SHARE or is_first.all() or not is_first.any():
+    if shares[second] < MIN_KIND_SHARE:
+        return None
+    is_first = kinds[first] > kinds[second]
+    if is_first.all() or not is_first.any():
         return None
     pair = piece.part(is_first), piece.part(~is_first)
     return pair if pair[0].is_long and pair[1].is_long and enter_apart(*pair) else None
@@ -116,10 +127,11 @@ def _by_kinds(piece: Shape, maps: HeadMaps) -> tuple[Shape, Shape] | None:
 def _by_votes(piece: Shape, maps: HeadMaps) -> list[Shape]:
     """Divided among the heads that enough of its cells vote for."""
     least = max(MIN_PLAUSIBLE / piece.grid.cell_area, 0.1 * len(piece.cells))
-    if len(maps.peaks) < 2 or len(piece.cells) < 2 * least:
+    if maps.peak_count < 2 or len(piece.cells) < 2 * least:
         return [piece]
+    peaks = maps.peaks()
     # The squared distance from each vote to each peak, less what is the same for all peaks.
-    misses = np.square(maps.peaks).sum(axis=1) - 2 * maps.votes[piece.cells] @ maps.peaks.T
+    misses = np.square(peaks).sum(axis=1) - 2 * maps.votes(piece) @ peaks.T
     heads = np.flatnonzero(np.bincount(misses.argmin(axis=1)) > least)
     if len(heads) < 2:
         return [piece]

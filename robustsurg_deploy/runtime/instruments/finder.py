@@ -56,14 +56,17 @@ class Finder:
         if logits.shape[1:] != grid.size:
             logits = np.stack([cv2.resize(plane, grid.size[::-1]) for plane in logits])
         margin = instrument_margin(logits, self.class_ids)
-        classes = logits[self.class_ids].argmax(axis=0).ravel()
+        classes = logits[self.class_ids].reshape(len(self.class_ids), -1)
         candidates = self._decode(margin, outputs, grid, before)
         return [self._sighting(each, margin.ravel(), classes) for each in candidates]
 
     def _sighting(self, candidate: Candidate, margin: Array, classes: Array) -> Sighting:
         cells = candidate.shape.cells
-        confidence = float((1 / (1 + np.exp(-margin[cells]))).mean())
-        class_shares = np.bincount(classes[cells], minlength=len(self.class_ids)) / len(cells)
+        # The mean of a sigmoid, in a form that cannot overflow.
+        confidence = 0.5 + 0.5 * float(np.tanh(margin[cells] / 2).sum()) / len(cells)
+        own = classes.take(cells, axis=1)
+        wins = (own == own.max(axis=0)).sum(axis=1)
+        class_shares = wins / wins.sum()
         return Sighting(
             shape=candidate.shape,
             tip=candidate.tip,

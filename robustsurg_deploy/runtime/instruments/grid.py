@@ -26,9 +26,9 @@ class Grid:
         self.depth = (depth.ravel() - 0.5) * math.sqrt(self.cell_area)  # from the rim
         self.inside_cells = int(np.count_nonzero(self.inside))
         self.rim_cells = max(1, int(np.count_nonzero((self.depth > 0) & (self.depth < RIM))))
-        self._corner = np.array([scope.box.left, scope.box.top])
+        self._corner = np.array([scope.box.left, scope.box.top]) - 0.5
         self._pixels = np.array([width, height]) / self.extent
 
     def in_frame(self, points: Array) -> list[tuple[float, float]]:
         """Nx2 positions, in the frame's pixels."""
-        return [(x, y) for x, y in (self._corner + points * self._pixels - 0.5).clip(0).tolist()]
+        return [(x, y) for x, y in np.maximum(points * self._pixels + self._corner, 0).tolist()]

@@ -1,12 +1,14 @@
 """What a network's outputs for instruments say of one frame."""
 
+import functools
+
 import cv2
 import numpy as np
 
 from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.runtime.instruments.grid import Grid
 from robustsurg_deploy.runtime.instruments.shapes import Shape
-from robustsurg_deploy.support.arrays import Array
+from robustsurg_deploy.support.arrays import Array, Size
 
 MIN_HEAT = 0.3  # with less, no head is in view
 MIN_PEAK = 0.45
@@ -14,35 +16,62 @@ PEAK_WINDOW = np.ones((5, 5), np.uint8)
 SHAFT_WEIGHT = 0.01  # of a cell off the head, where one on it weighs its heat squared
 
 
+class Reading:
+    """What the maps say of one shape."""
+
+    def __init__(self, shape: Shape, heat: Array, margin: Array, cell_kinds: Array) -> None:
+        self.cell_kinds = cell_kinds  # KxN: for each of its cells, a probability for each kind
+        # A cell fades in with its margin, so that nothing jumps when it joins an instrument.
+        weights = (np.tanh(margin / 2) + 1e-6) * (SHAFT_WEIGHT + heat * heat)
+        kinds = cell_kinds @ weights  # mostly by its head, which shows the kind best
+        self.kinds = kinds / kinds.sum()
+        self.kind = int(kinds.argmax())
+        self.head: Array | None = None  # its centre, if it is in view
+        if heat.max() > MIN_HEAT:
+            weights *= heat
+            self.head = weights @ shape.points / weights.sum()
+
+
 class HeadMaps:
-    """Each array but `peaks` has a value, or a row, for each cell of the grid."""
-
     def __init__(self, outputs: NetworkOutputs, grid: Grid, margin: Array) -> None:
-        def on_grid(planes: Array) -> Array:
-            resized = cv2.resize(planes.transpose(1, 2, 0), grid.size[::-1])
-            return resized.reshape(len(grid.points), -1)
-
         assert outputs.heads is not None and outputs.kinds is not None
         assert outputs.offsets is not None
-        coarse = 1 / (1 + np.exp(-outputs.heads[0].clip(-20, 20)))
-        self.heat = on_grid(coarse)[:, 0]
-        odds = np.exp(outputs.kinds[0] - outputs.kinds[0].max(axis=0))
-        self.kinds = on_grid(odds / odds.sum(axis=0))
-        self.votes = grid.points + on_grid(outputs.offsets[0]) * grid.extent  # for its head
-        # A cell fades in with its margin, so that nothing jumps when it joins an instrument.
-        self._weights = (np.tanh(margin.ravel() / 2) + 1e-6) * (SHAFT_WEIGHT + self.heat**2)
-        heat = coarse[0]
-        rows, columns = np.nonzero((heat > MIN_PEAK) & (heat == cv2.dilate(heat, PEAK_WINDOW)))
-        self.peaks = (np.stack([columns, rows], axis=1) + 0.5) / heat.shape[::-1] * grid.extent
+        heat = 0.5 + 0.5 * np.tanh(outputs.heads[0, 0] / 2)
+        self._grid = grid
+        self._margin = margin.ravel()
+        self._heat = cv2.resize(heat, grid.size[::-1]).ravel()
+        self._nearest = _nearest_cells(grid.size, heat.shape)
+        odds = np.exp(outputs.kinds[0].reshape(-1, heat.size).clip(-40, 40))
+        self._kinds = odds / odds.sum(axis=0)
+        self._offsets = outputs.offsets[0].reshape(2, -1)
+        self._readings: dict[Shape, Reading] = {}
+        self._map_size = heat.shape
+        self._peaks = np.flatnonzero((heat > MIN_PEAK) & (heat == cv2.dilate(heat, PEAK_WINDOW)))
+        self.peak_count = len(self._peaks)
 
-    def kinds_of(self, shape: Shape) -> Array:
-        """A probability for each kind, mostly by its head, which shows the kind best."""
-        weights = self._weights[shape.cells]
-        return weights @ self.kinds[shape.cells] / weights.sum()
+    def peaks(self) -> Array:
+        """Nx2: the centre of each head."""
+        places = np.array(np.divmod(self._peaks, self._map_size[1])[::-1]).T
+        return (places + 0.5) / self._map_size[::-1] * self._grid.extent
 
-    def shows_head(self, shape: Shape) -> bool:
-        return bool(self.heat[shape.cells].max() > MIN_HEAT)
+    def votes(self, shape: Shape) -> Array:
+        """Nx2: where each of its cells puts its head."""
+        offsets = self._offsets.take(self._nearest[shape.cells], axis=1)
+        return shape.points + offsets.T * self._grid.extent
 
-    def head_of(self, shape: Shape) -> Array:
-        weights = self._weights[shape.cells] * self.heat[shape.cells]
-        return weights @ shape.points / weights.sum()
+    def read(self, shape: Shape) -> Reading:
+        if shape not in self._readings:
+            cells = shape.cells
+            kinds = self._kinds.take(self._nearest[cells], axis=1)
+            self._readings[shape] = Reading(shape, self._heat[cells], self._margin[cells], kinds)
+        return self._readings[shape]
+
+
+@functools.lru_cache(maxsize=8)
+def _nearest_cells(grid_size: Size, map_size: Size) -> Array:
+    """For each cell of the grid, the cell of a map that it lies in."""
+    rows, columns = (
+        (2 * np.arange(fine) + 1) * coarse // (2 * fine)
+        for fine, coarse in zip(grid_size, map_size, strict=True)
+    )
+    return (rows[:, None] * map_size[1] + columns).ravel()

@@ -21,13 +21,22 @@ MIN_PIECE, MIN_AREA = 0.0005, 0.001  # in squares of the picture's width
 MAX_GAP = 0.3  # that tissue may hide of one instrument
 
 
+def mean_point(points: Array) -> Array:
+    """Of Nx2 points. It is several times quicker than `mean`."""
+    return np.full(len(points), 1 / len(points), np.float32) @ points
+
+
 class Shape:
     """Some cells of a grid. The axis points away from the rim, towards the working end."""
 
     def __init__(self, grid: Grid, cells: Array) -> None:
-        self.grid, self.cells, self.points = grid, cells, grid.points[cells]
-        self.area, self.centre = len(cells) * grid.cell_area, self.points.sum(axis=0) / len(cells)
-        offsets, depth = self.points - self.centre, grid.depth[cells]
+        self.grid = grid
+        self.cells = cells
+        self.points = grid.points.take(cells, axis=0)
+        self.area = len(cells) * grid.cell_area
+        self.centre = mean_point(self.points)
+        offsets = self.points - self.centre
+        depth = grid.depth[cells]
         (xx, xy), (_, yy) = (offsets.T @ offsets / len(cells)).tolist()
         angle, gap = math.atan2(2 * xy, xx - yy) / 2, math.hypot(xx - yy, 2 * xy)
         self.length, self.width = (
@@ -67,8 +76,8 @@ class Shape:
     @cached_property
     def base(self) -> Array:
         """Where its shaft leaves the picture, or else its rear."""
-        leaves = self.points[self.at_rim & (self.along <= 0)]
-        return leaves.sum(axis=0) / len(leaves) if len(leaves) else self.rear
+        leaves = self.points.compress(self.at_rim & (self.along <= 0), axis=0)
+        return mean_point(leaves) if len(leaves) else self.rear
 
     @cached_property
     def filled(self) -> Array:
@@ -93,10 +102,13 @@ class Shape:
 
 def pieces_of(is_instrument: Array, grid: Grid) -> list[Shape]:
     """The connected regions, less the specks."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(is_instrument * grid.inside)
-    areas = stats[1:, cv2.CC_STAT_AREA] * grid.cell_area
-    largest = [index for index in np.argsort(-areas)[:MAX_PIECES] if areas[index] >= MIN_PIECE]
-    return [Shape(grid, np.flatnonzero(labels == index + 1)) for index in largest]
+    count, labels = cv2.connectedComponents(is_instrument * grid.inside)
+    cells = np.flatnonzero(labels > 0)
+    owners = labels.ravel()[cells]
+    sizes = np.bincount(owners, minlength=count).tolist()
+    kept = [label for label in range(1, count) if sizes[label] * grid.cell_area >= MIN_PIECE]
+    largest = sorted(kept, key=lambda label: -sizes[label])[:MAX_PIECES]
+    return [Shape(grid, cells[owners == label]) for label in largest]
 
 
 def rejoined(parts: list[Shape], belongs: Callable[[Shape, Shape], bool]) -> list[Shape]:
@@ -121,7 +133,7 @@ def enter_apart(first: Shape, second: Shape) -> bool:
     if not (first.enters and second.enters):
         return False
     ours, theirs = (each.points[each.at_rim] for each in (first, second))
-    if math.dist(ours.mean(axis=0), theirs.mean(axis=0)) <= max(first.width, second.width):
+    if math.dist(mean_point(ours), mean_point(theirs)) <= max(first.width, second.width):
         return False
     return bool(np.abs(ours[:, None] - theirs).sum(axis=2).min() > 2.5 * first.grid.step)
 

@@ -10,7 +10,7 @@ END_DEPTH = 0.012  # cells count towards the end less, by this scale, the farthe
 FAINT_REACH, FAINT_ODDS = 0.06, -2.0
 # How far from its head's centre the end may lie: further on a plain rod than on a ragged shape,
 # which may include a thread or another instrument.
-FILLS, HEAD_REACHES = (0.7, 1.0), (0.11, 0.25)
+RAGGED_FILL, RAGGED_REACH, PLAIN_REACH = 0.7, 0.11, 0.25
 JAW_REACH = 0.2  # the same for open jaws, which make a shape ragged
 JAW_DEPTH = 0.03  # a notch in the front that is this deep lies between two jaws
 JAW_LAG = 0.12  # by which one jaw may end behind the other
@@ -23,24 +23,29 @@ def working_end(shape: Shape, margin: Array, head: Array | None = None) -> Array
     """
     grid = shape.grid
     margin = margin.ravel()
-    to_own = np.array([shape.axis, [-shape.axis[1], shape.axis[0]]])  # along it, and across
-    points = to_own @ shape.points.T
-    away = np.zeros(len(shape.cells)) if head is None else np.hypot(*(shape.points - head).T)
-    away -= away.min()
-    jaws, openness = _between_jaws(points[:, away <= JAW_REACH], grid.step)
-    on_head = away <= np.interp(shape.fill, FILLS, HEAD_REACHES)
-    cells, points = shape.cells[on_head], points[:, on_head]
+    x, y = shape.axis.tolist()
+    to_own = np.array([[x, y], [-y, x]], np.float32)  # along it, and across
+    cells = shape.cells
+    points = jaw_points = to_own @ shape.points.T
+    if head is not None:
+        away = np.hypot(*(points - (to_own @ head)[:, None]))
+        away -= away.min()
+        plainness = min(max((shape.fill - RAGGED_FILL) / (1 - RAGGED_FILL), 0), 1)
+        on_head = away <= RAGGED_REACH + plainness * (PLAIN_REACH - RAGGED_REACH)
+        jaw_points = points.compress(away <= JAW_REACH, axis=1)
+        cells, points = cells[on_head], points.compress(on_head, axis=1)
+    jaws, openness = _between_jaws(jaw_points, grid.step)
 
-    faint = np.flatnonzero((margin > FAINT_ODDS) & (margin <= 0))
-    faint_points = to_own @ grid.points[faint].T
+    faint = ((margin > FAINT_ODDS) & (margin <= 0)).nonzero()[0]
+    faint_points = to_own @ grid.points.take(faint, axis=0).T
     ahead, aside = np.abs(faint_points - _front(points)[:, None])
     is_near = (ahead < FAINT_REACH) & (aside < FAINT_REACH / 2)
     sureness = np.tanh((margin[np.concatenate([cells, faint[is_near]])] - FAINT_ODDS) / 4) ** 2
-    end = _front(np.concatenate([points, faint_points[:, is_near]], axis=1), sureness)
+    end = _front(np.concatenate([points, faint_points.compress(is_near, axis=1)], axis=1), sureness)
 
     end += openness * (jaws - end)
     end[0] += END_DEPTH  # by which such a mean lies behind a blunt end
-    return (end @ to_own).clip(0, grid.extent)
+    return np.minimum(np.maximum(end @ to_own, 0), grid.extent)
 
 
 def _front(points: Array, sureness: Array | float = 1.0) -> Array:
@@ -53,7 +58,7 @@ def _between_jaws(points: Array, step: float) -> tuple[Array, float]:
     """The middle of the two ends beside the front's deepest notch, and how surely they are jaws."""
     along, across = points
     lanes = ((across - across.min()) / (1.2 * step)).astype(int)  # so wide that none is skipped
-    front = np.full(lanes.max() + 1, along.max() - JAW_LAG - JAW_DEPTH)
+    front = np.full(lanes.max() + 1, along.max() - JAW_LAG - JAW_DEPTH, along.dtype)
     np.maximum.at(front, lanes, along)
     left = np.maximum.accumulate(front)
     right = np.maximum.accumulate(front[::-1])[::-1]

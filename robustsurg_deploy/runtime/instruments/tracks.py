@@ -12,7 +12,6 @@ import numpy as np
 from robustsurg_deploy.runtime.instruments.finder import Sighting
 from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.instruments.shapes import Shape
-from robustsurg_deploy.support.arrays import Array
 
 MEMORY_S = 1.5  # out of sight for longer, an instrument comes back with a new id
 SETTLE_S = 0.19  # in sight for less, it may be a speck
@@ -24,7 +23,7 @@ STILL, STILL_S = 0.008, 0.1  # in picture widths; a tip's smaller moves are damp
 LEAP, LEAP_S = 0.04, 0.1  # a tip that leaps further than its shaft moved must stay for so long
 # What counts as one unit of cost. An instrument pivots on its port, so its base moves least.
 TIP_MOVE, BASE_MOVE, TURN = 0.3, 0.25, math.radians(50)
-MAX_COST, MAX_UNSURE_COST = 3.0, 1.5
+MAX_COST, UNSURE_COST = 3.0, 1.5
 SLACK, SLACK_S = 0.3, 0.2  # those units grow by this share over so long a wait
 YOUTH_S = 2.0
 UNLIKE_COST, ABSENCE_COST, YOUTH_COST = 0.6, 0.3, 0.5
@@ -51,8 +50,9 @@ class Track:
         if before.is_long and now.is_long:
             motion += math.acos(min(1, abs(float(before.axis @ now.axis)))) / TURN
         motion /= 1 + SLACK * min(elapsed / SLACK_S, 1)
-        unlike = np.abs(self._evidence / self._evidence.sum() - sighting.kind_scores).sum()
-        youth = math.exp(-self._evidence.sum() / YOUTH_S)  # a track seen for longer has first claim
+        seen_s = float(self._evidence.sum())
+        unlike = np.abs(self._evidence / seen_s - sighting.kind_scores).sum()
+        youth = math.exp(-seen_s / YOUTH_S)  # a track seen for longer has first claim
         return motion + UNLIKE_COST * float(unlike) + ABSENCE_COST * elapsed + YOUTH_COST * youth
 
     def follow(self, sighting: Sighting, time: float) -> None:
@@ -118,10 +118,15 @@ class Tracker:
         return sorted(seen, key=lambda track: track.number)
 
 
-def _matches(sightings: list[Sighting], tracks: list[Track], time: float) -> Array:
+def _matches(sightings: list[Sighting], tracks: list[Track], time: float) -> list[int]:
     """For each sighting, the index of its track, or -1."""
     if not (sightings and tracks):
-        return np.full(len(sightings), -1)
-    costs = np.array([[track.cost(each, time) for track in tracks] for each in sightings])
-    costs += [[0 if each.is_sure else MAX_COST - MAX_UNSURE_COST] for each in sightings]
-    return lap.lapjv(costs, extend_cost=True, cost_limit=MAX_COST)[1]
+        return [-1] * len(sightings)
+    costs = [
+        [track.cost(each, time) + (0 if each.is_sure else UNSURE_COST) for track in tracks]
+        for each in sightings
+    ]
+    cheapest = [row.index(min(row)) if min(row) < MAX_COST else -1 for row in costs]
+    if len(set(cheapest)) == len(cheapest):  # as in most frames, none competes
+        return cheapest
+    return lap.lapjv(np.array(costs), extend_cost=True, cost_limit=MAX_COST)[1].tolist()
