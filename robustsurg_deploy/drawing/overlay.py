@@ -51,17 +51,19 @@ class Overlay:
             raise InputError(
                 f"{description.name} has no familiarity tests, so it can blank nothing"
             )
-        self.paints = chosen_paints(description, style.classes)
+        paints = chosen_paints(description, style.classes)
         self._legend = tuple(
-            (captions.class_title(paint.info), paint.info.colour) for paint in self.paints
+            (captions.class_title(paint.info), paint.info.colour)
+            for paint in paints
+            if paint.info.role != "instrument"
         )
         # Each paint has a slot, from 1; 0 is unpainted.
         self._class_slots = np.zeros(256, np.uint8)
         self._colours = np.zeros((256, 1, 3), np.uint8)
-        for slot, paint in enumerate(self.paints, start=1):
+        for slot, paint in enumerate(paints, start=1):
             self._class_slots[list(paint.class_ids)] = slot
             self._colours[slot] = paint.info.colour
-        self._kinds = {paint.info.name for paint in self.paints if paint.info.role == "instrument"}
+        self._kinds = {paint.info.name for paint in paints if paint.info.role == "instrument"}
         self._all_kinds = set(description.kinds)
         of_kinds = {description.class_of_kind(kind) for kind in self._kinds}
         self.class_ids = [  # those of which anything is painted
@@ -90,12 +92,18 @@ class Overlay:
         """A name that a person gave, and the model lacks, goes with the unknown ones."""
         return (name if name in self._all_kinds else UNKNOWN_KIND) in self._kinds
 
+    def legend(self, instruments: list[Detection]) -> captions.Entries:
+        """The classes, and then the kinds in view, since all the kinds would take much room."""
+        names = sorted({each.name for each in instruments if each.is_settled})
+        return self._legend + tuple((name.replace("_", " "), kind_colour(name)) for name in names)
+
     def _blanks(self, result: Result) -> bool:
         return result.familiar is False and self.style.blank_unfamiliar
 
     def _draw(self, canvas: Canvas, result: Result) -> None:
         style = self.style
         notes = [self.style.caption] if self.style.caption else []
+        shown: list[Detection] = []
         if not self._blanks(result):
             shown = [
                 each
@@ -109,7 +117,7 @@ class Overlay:
             if style.tips and result.familiar is not False:
                 draw_markers(canvas, shown, style.labels, style.trails)
         if style.legend:
-            captions.draw_legend(canvas, self._legend)
+            captions.draw_legend(canvas, self.legend(shown))
         if result.familiar is False:
             notes.append(BLANKED if style.blank_unfamiliar else UNFAMILIAR)
         captions.draw_notes(canvas, notes)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from robustsurg_deploy.description.vocabulary import KINDS, kind_colour
+from robustsurg_deploy.description.vocabulary import kind_colour
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.renaming import Identity, renamed
@@ -112,9 +112,15 @@ def test_an_instrument_that_is_not_sure_enough_gets_no_paint_and_no_marker(paint
     assert paint_two(classes=("instruments",), min_confidence=1) is None
 
 
-def test_the_legend_has_each_kind_in_its_own_colour(segmenter):
-    shown = {each.info.name: each.info.colour for each in Overlay(segmenter.description).paints}
-    assert shown.items() >= {(kind, kind_colour(kind)) for kind in (*KINDS, "unknown")}
+def test_the_legend_has_the_kinds_in_view_and_not_their_classes():
+    oracle = Oracle(has_heads=False)
+    hook = next(
+        each for each in oracle(*Phantom().draw(0)).instruments.detections if each.name == "hook"
+    )
+    overlay = Overlay(oracle.description, OverlayStyle(classes=("liver", "instruments")))
+    legend = overlay.legend([replace(hook, name="clipper")])
+    assert [title for title, _ in legend] == ["liver", "clipper"]
+    assert legend[1][1] == kind_colour("clipper")
 
 
 @pytest.mark.parametrize(

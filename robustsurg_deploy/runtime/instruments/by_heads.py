@@ -127,9 +127,8 @@ def _by_kinds(piece: Shape, maps: HeadMaps) -> tuple[Shape, Shape] | None:
 def _by_votes(piece: Shape, maps: HeadMaps) -> list[Shape]:
     """Divided among the heads that enough of its cells vote for."""
     least = max(MIN_PLAUSIBLE / piece.grid.cell_area, 0.1 * len(piece.cells))
-    if maps.peak_count < 2 or len(piece.cells) < 2 * least:
+    if len(piece.cells) < 2 * least or len(peaks := maps.peaks) < 2:
         return [piece]
-    peaks = maps.peaks()
     # The squared distance from each vote to each peak, less what is the same for all peaks.
     misses = np.square(peaks).sum(axis=1) - 2 * maps.votes(piece) @ peaks.T
     heads = np.flatnonzero(np.bincount(misses.argmin(axis=1)) > least)

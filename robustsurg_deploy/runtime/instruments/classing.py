@@ -30,7 +30,7 @@ def _reclassed(
     wanted_ids = np.zeros(256, np.uint8)
     for each in detections:
         wanted_ids[each.number] = each.class_id
-    numbers = cv2.copyTo(coarse, coarse, cv2.dilate(coarse, NEIGHBOURS))  # grown by a cell
+    numbers: Mask = cv2.copyTo(coarse, coarse, cv2.dilate(coarse, NEIGHBOURS))  # grown by a cell
     if numbers.shape != mask.logits.shape[1:]:
         numbers = enlarged(numbers, mask.logits.shape[1:])
     cells = np.flatnonzero(numbers > 0)

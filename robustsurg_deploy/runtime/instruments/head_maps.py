@@ -1,6 +1,7 @@
 """What a network's outputs for instruments say of one frame."""
 
 import functools
+import math
 
 import cv2
 import numpy as np
@@ -45,14 +46,21 @@ class HeadMaps:
         self._kinds = odds / odds.sum(axis=0)
         self._offsets = outputs.offsets[0].reshape(2, -1)
         self._readings: dict[Shape, Reading] = {}
-        self._map_size = heat.shape
-        self._peaks = np.flatnonzero((heat > MIN_PEAK) & (heat == cv2.dilate(heat, PEAK_WINDOW)))
-        self.peak_count = len(self._peaks)
+        self._coarse_heat = heat
 
+    @functools.cached_property
     def peaks(self) -> Array:
-        """Nx2: the centre of each head."""
-        places = np.array(np.divmod(self._peaks, self._map_size[1])[::-1]).T
-        return (places + 0.5) / self._map_size[::-1] * self._grid.extent
+        """Nx2: the centre of each head. Equal cells side by side, as INT8 gives, are one peak."""
+        heat = self._coarse_heat
+        is_peak = (heat > MIN_PEAK) & (heat == cv2.dilate(heat, PEAK_WINDOW))
+        rows, columns = is_peak.nonzero()
+        cells = list(zip(columns.tolist(), rows.tolist(), strict=True))
+        places = [
+            cell
+            for index, cell in enumerate(cells)
+            if all(math.dist(cell, earlier) > 1.5 for earlier in cells[:index])
+        ]
+        return (np.reshape(places, (-1, 2)) + 0.5) / heat.shape[::-1] * self._grid.extent
 
     def votes(self, shape: Shape) -> Array:
         """Nx2: where each of its cells puts its head."""

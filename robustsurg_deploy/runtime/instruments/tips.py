@@ -11,7 +11,6 @@ FAINT_REACH, FAINT_ODDS = 0.06, -2.0
 # How far from its head's centre the end may lie: further on a plain rod than on a ragged shape,
 # which may include a thread or another instrument.
 RAGGED_FILL, RAGGED_REACH, PLAIN_REACH = 0.7, 0.11, 0.25
-JAW_REACH = 0.2  # the same for open jaws, which make a shape ragged
 JAW_DEPTH = 0.03  # a notch in the front that is this deep lies between two jaws
 JAW_LAG = 0.12  # by which one jaw may end behind the other
 
@@ -26,15 +25,14 @@ def working_end(shape: Shape, margin: Array, head: Array | None = None) -> Array
     x, y = shape.axis.tolist()
     to_own = np.array([[x, y], [-y, x]], np.float32)  # along it, and across
     cells = shape.cells
-    points = jaw_points = to_own @ shape.points.T
+    points = to_own @ shape.points.T
+    jaws, openness = _between_jaws(points, grid.step)
     if head is not None:
         away = np.hypot(*(points - (to_own @ head)[:, None]))
         away -= away.min()
         plainness = min(max((shape.fill - RAGGED_FILL) / (1 - RAGGED_FILL), 0), 1)
         on_head = away <= RAGGED_REACH + plainness * (PLAIN_REACH - RAGGED_REACH)
-        jaw_points = points.compress(away <= JAW_REACH, axis=1)
         cells, points = cells[on_head], points.compress(on_head, axis=1)
-    jaws, openness = _between_jaws(jaw_points, grid.step)
 
     faint = ((margin > FAINT_ODDS) & (margin <= 0)).nonzero()[0]
     faint_points = to_own @ grid.points.take(faint, axis=0).T
