@@ -1,8 +1,11 @@
 """How much of the scope's picture each class covers."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
+from robustsurg_deploy.drawing.paints import Paint
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.scope.finding import ABOVE_BLACK, MAX_BLACK_LEVEL
 from robustsurg_deploy.support.arrays import Array
@@ -27,3 +30,19 @@ def shares_and_confidence(result: Result) -> tuple[Array, float]:
         result.coarse_confidence, mask.shape[::-1], None, 0, 0, cv2.INTER_NEAREST
     )
     return counts[: len(result.logits)] / max(1, counts.sum()), cv2.mean(confidence, inside)[0]
+
+
+def shares_by_paint(result: Result, paints: Sequence[Paint]) -> list[float]:
+    """The same shares, with those of the instruments' classes divided among their kinds."""
+    by_class = shares_and_confidence(result)[0]
+    mask = result.mask_inside(result.box.size)
+    per_pixel = by_class / np.bincount(mask.ravel(), minlength=len(by_class)).clip(min=1)
+    numbers = result.instruments.instance_map.over(mask)
+    by_kind = dict.fromkeys((paint.info.name for paint in paints), 0.0)
+    for each in result.instruments.detections:
+        own = per_pixel * np.bincount(mask[numbers == each.number], minlength=len(by_class))
+        by_kind[each.name] += own.sum()
+        by_class = np.maximum(by_class - own, 0)
+    return [
+        float(by_class[list(each.class_ids)].sum() + by_kind[each.info.name]) for each in paints
+    ]

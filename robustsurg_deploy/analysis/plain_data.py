@@ -21,6 +21,7 @@ def result_record(result: Result, classes: Sequence[str]) -> dict[str, Any]:
         "instruments": [
             {
                 "name": each.name,
+                "name_confidence": round(each.name_confidence, 3),
                 "confidence": round(each.confidence, 3),
                 "track": each.track,
                 "tip": [round(value, 1) for value in each.tip],

@@ -15,7 +15,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from robustsurg_deploy.analysis.areas import shares_and_confidence
+from robustsurg_deploy.analysis.areas import shares_by_paint
 from robustsurg_deploy.apps.downloads import TITLES, Download
 from robustsurg_deploy.apps.feed import SharedFeed
 from robustsurg_deploy.apps.playback import Playback
@@ -252,7 +252,7 @@ def build_routes(
 
     @routes.get("/image")
     def paint_image(result: Annotated[Result, Depends(still)], style: Style) -> Response:
-        shares = shares_and_confidence(result)[0].round(4).tolist()
+        shares = shares_by_paint(result, paints_of(segmenter.description))
         return painted(result, replace(style, legend=False), is_moving=False, shares=shares)
 
     @routes.get("/image/{name}")

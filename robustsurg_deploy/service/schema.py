@@ -14,6 +14,7 @@ class RunLengths(BaseModel):
 
 class InstrumentAnswer(BaseModel):
     name: str
+    name_confidence: float
     confidence: float
     track: int | None = Field(description="Only on a stream.")
     tip: tuple[float, float] = Field(description="x and y, in pixels.")

@@ -168,6 +168,11 @@ def test_an_image_is_compared_measured_and_saved(visit, segmenter):
     rows = page.locator(".rs-areas li").count()
     page.get_by_label("liver", exact=True).uncheck()
     expect(page.locator(".rs-areas li")).to_have_count(rows - 1)
+    name = segmenter(PHANTOM).instruments[0].name.replace("_", " ")
+    share = page.locator(".rs-areas li", has_text=name).locator("span").last
+    assert 1 < float(share.inner_text().rstrip("%")) < 20
+    page.get_by_label("clipper", exact=True).uncheck()
+    expect(page.locator(".rs-areas li")).to_have_count(rows - 2)
     assert np.array_equal(PIL.Image.open(download(page, "Mask", "link")), segmenter(PHANTOM).mask)
     assert paint_in(np.array(PIL.Image.open(download(page, "Overlay", "link")))) > 5
 

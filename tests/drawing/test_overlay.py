@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from robustsurg_deploy.analysis.areas import shares_by_paint
 from robustsurg_deploy.description.vocabulary import kind_colour
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
+from robustsurg_deploy.drawing.paints import paints_of
 from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.renaming import Identity, renamed
 from robustsurg_deploy.scope.geometry import Box
@@ -143,3 +145,15 @@ def test_painting_in_the_planes_looks_the_same_and_makes_no_rgb(segmenter, codin
         np.where(m == HOOK, GRASPER, m) for m in (result.mask, segmenter(image).mask)
     )
     assert (found == expected).mean() > 0.97
+
+
+def test_a_kinds_share_is_taken_out_of_its_class():
+    oracle = Oracle(has_heads=True)
+    mask = np.full((240, 320), LIVER, np.uint8)
+    mask[48:72, :160] = GRASPER
+    found = oracle(np.full((240, 320, 3), 100, np.uint8), mask, [((0, 60), (150, 60))])
+    result = renamed(found, {1: Identity(1, "clipper", 1)}, Namer(oracle.description))
+    paints = paints_of(oracle.description)
+    shares = zip(paints, shares_by_paint(result, paints), strict=True)
+    present = {paint.info.name: share for paint, share in shares if share > 0.001}
+    assert present == pytest.approx({"liver": 0.95, "clipper": 0.05}, abs=0.005)
