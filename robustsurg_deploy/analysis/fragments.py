@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from robustsurg_deploy.analysis.first_pass import Observation, Sighting
 from robustsurg_deploy.analysis.usable import Usable
+from robustsurg_deploy.description.vocabulary import SPECIMEN_BAG
 from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.support.arrays import Array
 
@@ -65,6 +66,7 @@ class Fragment:
     evidence: Array
     seconds: float = 0  # in which it was seen
     touches_rim: bool = False
+    is_bag: bool = False  # if that is its likeliest kind
     # By how many seconds it lay apart from each other one, less those in which they lay as one.
     apart: dict["Fragment", float] = field(default_factory=lambda: defaultdict(float))
 
@@ -110,6 +112,8 @@ def find_fragments(frames: Iterable[Observation], usable: Usable, namer: Namer) 
         usable_seconds += frame.seconds
         for (one, its_pose), (other, pose) in itertools.permutations(present, 2):
             one.apart[other] += -frame.seconds if _lie_as_one(its_pose, pose) else frame.seconds
+    for fragment in fragments:
+        fragment.is_bag = namer.kinds[fragment.evidence.argmax()] == SPECIMEN_BAG
     return fragments
 
 

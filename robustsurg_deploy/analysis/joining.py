@@ -71,6 +71,10 @@ def _chain(fragments: Sequence[Fragment], chain_of: dict[Fragment, Chain]) -> No
 
 def _cost(fragment: Fragment, chain: Chain, near: Sequence[Fragment]) -> float:
     """Below 1, they may be one instrument. `near` holds the chain's fragments around that time."""
+    first = chain.fragments[0]
+    if (first.is_bag or fragment.is_bag) and min(first.seconds, fragment.seconds) >= MIN_SEEN_S:
+        # A bag has no port or shaft to go by, and there is only one.
+        return 0 if first.is_bag == fragment.is_bag else math.inf
     apart = sum(fragment.apart.get(each, 0) for each in near)
     if apart > min(MAX_APART_S, fragment.seconds / 2):
         return math.inf

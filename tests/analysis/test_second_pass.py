@@ -60,6 +60,12 @@ def test_another_instrument_is_another_track(second):
     assert entries == [(0, "enters", 1, "hook"), (second.start, "enters", 2, second.kind)]
 
 
+def test_a_bag_is_one_wherever_it_shows_and_is_no_part_of_what_holds_it():
+    bag = Seen(1, "specimen_bag", 0, 12, doubt=0.4), Seen(3, "specimen_bag", 9, 20, LEFT)
+    tracks = findings_of(recording([*bag, Seen(2, "grasper", 1, 20, doubt=0.4)], rate=2)).tracks
+    assert [len(track.fragments) for track in tracks.all] == [2, 1]
+
+
 def test_a_glimpse_after_it_has_gone_does_not_keep_it_in_view():
     assert events(Seen(1, "hook", 0, 8), Seen(2, "hook", 12, 12.1))[-1] == (8, "leaves", 1, "hook")
 
