@@ -11,17 +11,18 @@ from robustsurg_deploy.description.vocabulary import KINDS
 
 OF_A_KIND = ("seconds_in_view", "entries", "path_length", "mean_speed", "idle_share", "smoothness")
 TOTALS = ("seconds_with_instruments", "seconds_with_two_instruments")
-# In frames a second. `python -m benchmarks reports` shows how each drifts as the rate falls.
+# In frames a second. Down to these, each stays within about 15% of its value at 25 a second in
+# `python -m benchmarks reports`.
 MIN_RATES = {
     "seconds_in_view": 1,
     "seconds_with_instruments": 1,
     "seconds_with_two_instruments": 1,
-    "tip_maps": 1,
-    "entries": 2,
+    "tip_maps": 2,
+    "entries": 5,
     "path_length": 5,
     "mean_speed": 5,
-    "idle_share": 10,
-    "smoothness": 10,
+    "idle_share": 5,
+    "smoothness": 5,
 }
 SLACK = 0.95  # 5 frames a second, taken from 29.97, are not quite 5
 
