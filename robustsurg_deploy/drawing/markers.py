@@ -8,6 +8,7 @@ from robustsurg_deploy.drawing.canvas import Canvas
 from robustsurg_deploy.runtime.instruments.instrument import Detection
 
 DOT_SHARE = 1 / 45  # of the frame's height
+MAX_LAG = 2  # in dots, of a name behind its tip; any more and it could cover the dot
 
 
 def draw_markers(canvas: Canvas, instruments: list[Detection], names: bool, trails: bool) -> None:
@@ -24,8 +25,9 @@ def draw_markers(canvas: Canvas, instruments: list[Detection], names: bool, trai
         canvas.stroke(trail[-1:], colour, dot)
         if names:
             label = captions.render(((instrument.name.replace("_", " "), colour),), *canvas.size)
-            # It follows the latest tips most, but not their every tremor.
-            x, y = np.average(trail, axis=0, weights=np.arange(1, len(trail) + 1) ** 3)
+            # It follows the latest tips most, but not their every tremor, and never lags far.
+            steady = np.average(trail, axis=0, weights=np.arange(1, len(trail) + 1) ** 3)
+            x, y = steady.clip(trail[-1] - MAX_LAG * dot, trail[-1] + MAX_LAG * dot)
             height, width = label.shape[:2]
             top, left = y - 3 * dot - height, x - width / 2
             for other_top, other_left in taken:  # slides off an earlier label

@@ -5,6 +5,8 @@ import pytest
 
 from robustsurg_deploy.analysis.areas import shares_by_paint
 from robustsurg_deploy.description.vocabulary import kind_colour
+from robustsurg_deploy.drawing.canvas import Canvas
+from robustsurg_deploy.drawing.markers import draw_markers
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.drawing.paints import paints_of
 from robustsurg_deploy.runtime.instruments.naming import Namer
@@ -157,3 +159,13 @@ def test_a_kinds_share_is_taken_out_of_its_class():
     shares = zip(paints, shares_by_paint(result, paints), strict=True)
     present = {paint.info.name: share for paint, share in shares if share > 0.001}
     assert present == pytest.approx({"liver": 0.95, "clipper": 0.05}, abs=0.005)
+
+
+@pytest.mark.parametrize("came_from", [(40, 230), (160, 150), (300, 10)])
+def test_a_name_keeps_up_with_a_quick_tip_and_leaves_it_uncovered(came_from):
+    (hook, *_) = Oracle(has_heads=False)(*Phantom().draw(0)).instruments.detections
+    hook = replace(hook, name="hook", is_settled=True, trail=(*[came_from] * 4, (160, 120)))
+    image = np.zeros((240, 320, 3), np.uint8)
+    draw_markers(Canvas(image), [hook], names=True, trails=False)
+    assert tuple(image[120, 160]) == kind_colour("hook")
+    assert np.abs(np.argwhere(image.any(axis=2)) - (120, 160)).max() < 45
