@@ -3,6 +3,7 @@
 Whatever has `data-time`, or a span from `data-start` to `data-end`, can be clicked to go there.
 """
 
+import cmath
 from collections.abc import Collection, Mapping, Sequence
 from html import escape
 from typing import Any
@@ -22,6 +23,11 @@ from robustsurg_deploy.support.arrays import Array, Size
 WIDTH = 1000
 LANE = 24
 MAX_LISTED = 300  # entries, or tracks
+SIDES = (  # clockwise
+    *("right", "lower right", "bottom", "lower left"),
+    *("left", "upper left", "top", "upper right"),
+)
+LABEL_WIDTH, LABEL_HEIGHT = 0.5, 0.18  # about; as shares of the room that a label can slide in
 MEASURES = {  # heading, format
     "seconds_in_view": ("In view", "{:.1f} s"),
     "entries": ("Entries", "{}"),
@@ -75,11 +81,7 @@ def timeline_html(findings: Findings, shown: Mapping[int, ClassInfo]) -> str:
         if info.role != "instrument":
             peak = shares[:, index].max(initial=0)
             outline = area(shares[:, index] / max(peak, 0.02))
-            lanes.append(
-                lane(
-                    escape(class_title(info)), f"up to {max(peak, 0.01):.0%}", info.colour, outline
-                )
-            )
+            lanes.append(lane(escape(class_title(info)), _extent(peak), info.colour, outline))
     count = f"{timeline.frames - timeline.usable_frames} of {timeline.frames} frames"
     lanes.append(lane("not usable", count, AMBER, area(unusable)))
     ticks = "".join(f"<span>{clock(timeline.start + share * span)}</span>" for share in (0, 0.5, 1))
@@ -87,15 +89,22 @@ def timeline_html(findings: Findings, shown: Mapping[int, ClassInfo]) -> str:
     return f'<div class="rs-timeline">{"".join(lanes)}{axis}</div>'
 
 
+def _extent(peak: float) -> str:
+    if not peak:
+        return "not seen"
+    return "under 1%" if peak < 0.01 else f"up to {peak:.0%}"
+
+
 def instruments_html(findings: Findings) -> str:
     summary = findings.summary
     kinds = summary["instruments"]
     if not kinds:
-        return "<p>No instrument was seen.</p>"
+        usable = f"{summary['usable_seconds']:.1f} usable seconds of {summary['seconds']:.1f}"
+        return f"<p>No instrument was seen in the {usable}.</p>"
     rows = [([title_of(kind)], values) for kind, values in kinds.items()]
     parts = [_measures_table(["Kind"], rows), "<p>"]
     if (both := summary["seconds_with_two_instruments"]) is not None:
-        parts.append(f"Two or more instruments were at work for {both:.1f} s. ")
+        parts.append(f"Two or more instruments were in view for {both:.1f} s. ")
     parts.append(
         "Lengths are in widths of the scope's picture, with the camera's motion taken out. A dash "
         "is a measure that could not be taken. These measures are 2-D, and not a validated score "
@@ -144,10 +153,20 @@ def _tracks_html(findings: Findings) -> str:
             "corrected" if track.is_corrected else f"{track.name_confidence:.0%}",
             f'<button type="button" data-time="{start}" data-track="{track.number}">'
             f"{clock(start)}</button>",
+            _side(track),
         ]
         rows.append((cells, findings.measures.of_track(track)))
-    table = _measures_table(["Track", "Name's confidence", "From"], rows)
+    table = _measures_table(["Track", "Name's confidence", "From", "Comes in at"], rows)
     return f"<h3>Tracks</h3>{table}{_more(len(findings.tracks.all), 'tracks.csv')}"
+
+
+def _side(track: Track) -> str:
+    """Where its longest fragment first crosses the rim, which tells two of a kind apart."""
+    at_rim = [each for each in track.fragments if each.first_pose.at_rim > 0.5]
+    if not at_rim:
+        return "-"
+    base = max(at_rim, key=lambda each: each.seconds).first_pose.base
+    return SIDES[round(cmath.phase(base) / cmath.tau * len(SIDES)) % len(SIDES)]
 
 
 def _more(count: int, table: str) -> str:
@@ -159,7 +178,7 @@ def key_frame_html(
 ) -> str:
     height, width = key.size
     shapes = []
-    labels = {}
+    labelled: dict[Track, list[list[int]]] = {}
     for outline in key.outlines:
         _, track = tracks.find(outline.live_track, key.index) or (None, None)
         if track is None or track not in shown:
@@ -174,22 +193,31 @@ def key_frame_html(
                 f'<circle cx="{x:.0f}" cy="{y:.0f}" r="{height / 50:.0f}" fill="{colour}"/>'
             )
         if style.tips and style.labels:
-            labels[track] = _label(track, outline.polygons, key.size)
+            labelled.setdefault(track, []).extend(outline.polygons)
     return (
         f'<button type="button" data-time="{key.time}"><span class="rs-key">'
         f'<img alt="" src="{escape(key.picture)}"><svg viewBox="0 0 {width} {height}" '
         f'preserveAspectRatio="none" aria-hidden="true">{"".join(shapes)}</svg>'
-        f"{''.join(labels.values())}</span>"
+        f"{_labels(labelled, key.size)}</span>"
         f"{clock(key.time)}, confidence {key.confidence:.0%}</button>"
     )
 
 
-def _label(track: Track, polygons: list[list[int]], size: Size) -> str:
-    """On the instrument's middle, since tips meet. It slides so as to stay within the picture."""
-    corners = np.reshape([value for polygon in polygons for value in polygon] or [0, 0], (-1, 2))
-    x, y = (corners.mean(axis=0) / size[::-1]).tolist()
-    place = f"left:{x:.0%};top:{y:.0%};translate:-{x:.0%} -{y:.0%}"
-    return f'<b style="{place}">{title_of(track.name)} {track.number}</b>'
+def _labels(outlines: Mapping[Track, list[list[int]]], size: Size) -> str:
+    """On each instrument's middle, since tips meet, or else in the nearest free line."""
+    taken: list[tuple[float, float]] = []
+    labels = []
+    for track, polygons in outlines.items():
+        corners = np.reshape([value for each in polygons for value in each] or [0, 0], (-1, 2))
+        x, middle = (corners.mean(axis=0) / size[::-1]).tolist()
+        beside = [y for other_x, y in taken if abs(other_x - x) < LABEL_WIDTH]
+        lines = (middle + step * LABEL_HEIGHT for step in (0, 1, -1, 2, -2, 3, -3))
+        free = (y for y in lines if all(abs(y - other) > 0.99 * LABEL_HEIGHT for other in beside))
+        y = next((y for y in free if 0 <= y <= 1), middle)
+        taken.append((x, y))
+        place = f"left:{x:.0%};top:{y:.0%};translate:-{x:.0%} -{y:.0%}"  # stays within the picture
+        labels.append(f'<b style="{place}">{title_of(track.name)} {track.number}</b>')
+    return "".join(labels)
 
 
 def _tip_map(kind: str, seconds: Array, aspect: float) -> str:

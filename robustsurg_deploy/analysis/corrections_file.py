@@ -30,7 +30,7 @@ def read_corrections(path: Path) -> dict[str, list[Correction]]:
 
 def _rows(path: Path) -> list[tuple[int, Row]]:
     """Those below the header that are not empty, with their lines' numbers."""
-    text = path.read_text("utf-8-sig", "replace")
+    text = path.read_text("utf-8-sig", "replace") + "\n\n"  # an open quote swallows this row too
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
@@ -42,6 +42,8 @@ def _rows(path: Path) -> list[tuple[int, Row]]:
             if "track" in names and "action" in names:
                 if any(names.count(name) > 1 for name in ("recording", *HEADER.split(","))):
                     raise InputError(f"{path}: line {line}: a column is named twice")
+                if table[-1][1]:
+                    raise InputError(f"{path}: line {table[-2][0] + 1}: a quote is never closed")
                 below = ((at, row) for at, row in table[place:] if any(row) and row != cells)
                 return [(at, dict(zip(names, row, strict=False))) for at, row in below]
     raise InputError(f"{path}: has no header '{HEADER}'; save it as CSV in UTF-8, with that row")

@@ -17,6 +17,7 @@ from robustsurg_deploy.analysis.charts import (
 from robustsurg_deploy.analysis.key_frames import KeyFrame
 from robustsurg_deploy.analysis.second_pass import Findings
 from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.description.vocabulary import KINDS, UNKNOWN_KIND
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.renaming import renamed
@@ -32,6 +33,8 @@ body { max-width: 1040px; margin: 2rem auto; padding: 0 1rem }
 h1 { margin-bottom: 0; overflow-wrap: anywhere }
 .warning { border-left: 4px solid #ffbe28; background: #ffbe2822; padding: .5rem 1rem }
 video { position: sticky; top: 0; z-index: 1; width: 100%; max-height: 45vh; background: #000 }
+.caption { margin-top: 0; font-size: .85rem; opacity: .75 }
+video[hidden] + .caption { display: none }
 footer { margin-top: 2rem; font-size: .85rem; opacity: .75; overflow-wrap: anywhere }
 """
 
@@ -54,6 +57,11 @@ class Report:
     @cached_property
     def _namer(self) -> Namer:
         return Namer(self.description)
+
+    @property
+    def new_kinds(self) -> set[str]:
+        """Those that a person gave, and the model lacks."""
+        return {*self.summary["instruments"]} - {*self._namer.kinds, *KINDS, UNKNOWN_KIND}
 
     def renamed(self, result: Result) -> Result:
         """One of its run's results, under the final names and numbers."""
@@ -100,6 +108,7 @@ Research use only; not a medical device.</p>
 {"".join(f'<p class="warning">{escape(warning)}</p>' for warning in self.warnings())}
 <video controls hidden data-begins="{summary["start"]}" data-seconds="{summary["seconds"]}"
 data-mark="{escape(video.mark)}" data-places="{escape(json.dumps(video.places))}"></video>
+<p class="caption">Names in the video may differ from the final ones below.</p>
 <p class="warning" role="alert" hidden></p>
 <label>To go to a moment with a click, open the overlay video here: <input type="file"></label>
 {self.charts(style)}

@@ -140,8 +140,12 @@ def run_one(source: Source, batch: Batch) -> None:
 
 
 def run_corrections(file: Path, report: Path, overwrite: bool) -> None:
-    reports, kept, summary = apply_corrections(file, report, overwrite)
+    reports, kept, summary, new_kinds = apply_corrections(file, report, overwrite)
     print_status(f"Corrected {', '.join(map(str, [*reports, summary] if summary else reports))}")
+    if new_kinds:
+        print_status(
+            f"New kinds, which are measured apart from the model's: {', '.join(new_kinds)}"
+        )
     if kept:
         print_status(f"Files that had been edited are kept as {', '.join(map(str, kept))}")
     if summary is None and any(is_output_name(each.resolve().name) for each in reports):

@@ -23,6 +23,7 @@ class Corrected(NamedTuple):
     reports: list[Path]
     kept: list[Path]  # copies of files that had been edited
     summary: Path | None  # the archive's table, if it was brought up to date
+    new_kinds: list[str]  # names that the model lacks
 
 
 def apply_corrections(file: Path, folder: Path, overwrite: bool) -> Corrected:
@@ -34,14 +35,13 @@ def apply_corrections(file: Path, folder: Path, overwrite: bool) -> Corrected:
         if not overwrite:
             for report, corrections in wanted.items():
                 _refuse_undoing(report, corrections, file)
-        summary = _summary_listing(wanted)
+        summary = _summary_listing(wanted, checked[0].overlay_folders)
         table = summary and locks.enter_context(SummaryTable(summary, [], overwrite=False))
-        for each in checked:
-            each.write()
+        new_kinds = {kind for each in checked for kind in each.write().new_kinds}
         if summary and table:
-            _bring_up_to_date(table, summary)
+            _bring_up_to_date(table, summary, next(iter(wanted)).resolve().parent)
     kept = [copy for each in destinations for copy in each.kept]
-    return Corrected(list(wanted), kept, summary)
+    return Corrected(list(wanted), kept, summary, sorted(new_kinds))
 
 
 def _by_report(file: Path, folder: Path) -> dict[Path, list[Correction]]:
@@ -92,20 +92,22 @@ def _refuse_undoing(report: Path, corrections: list[Correction], file: Path) -> 
         )
 
 
-def _summary_listing(reports: Collection[Path]) -> Path | None:
-    """The archive's table in the folder above the reports, if it lists any of them."""
-    path = next(iter(reports)).resolve().parent / SUMMARY_FILE
-    record = Place(path).record()
-    if record is None or record.state is not State.FINISHED or not Place(path).matches(record):
-        return None
+def _summary_listing(reports: Collection[Path], overlay_folders: list[Path]) -> Path | None:
+    """The archive's table, which lies among its overlays or else above its reports."""
     names = {as_cell(report.resolve().name) for report in reports}
-    return path if any(row["name"] in names for row in _rows_of(path)) else None
+    for folder in *overlay_folders, next(iter(reports)).resolve().parent:
+        place = Place(folder / SUMMARY_FILE)
+        record = place.record()
+        is_whole = record and record.state is State.FINISHED and place.matches(record)
+        if is_whole and any(row["name"] in names for row in _rows_of(place.path)):
+            return place.path
+    return None
 
 
-def _bring_up_to_date(table: SummaryTable, path: Path) -> None:
+def _bring_up_to_date(table: SummaryTable, path: Path, folder_of_reports: Path) -> None:
     """Every row is taken again, since a new kind gives each of them more columns."""
     rows = _rows_of(path)
-    reports = {as_cell(each.name): each for each in path.parent.iterdir()}
+    reports = {as_cell(each.name): each for each in folder_of_reports.iterdir()}
     summaries = [
         read_summary(reports[row["name"]])
         if row["name"] in reports and row.get("model_sha256")

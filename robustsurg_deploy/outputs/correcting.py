@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from robustsurg_deploy.analysis.corrections import Correction
 from robustsurg_deploy.analysis.first_pass import StoredObservations
@@ -46,6 +47,12 @@ class CorrectedReport:
             self._second_pass = SecondPass(frames, self._run.description, corrections)
         except InputError as error:
             raise InputError(f"{folder}: {error}") from None
+
+    @property
+    def overlay_folders(self) -> list[Path]:
+        """Where its page looks for the overlay."""
+        folder = self._destination.path.resolve()
+        return [(folder / unquote(video)).parent.resolve() for video, _ in self._run.video.places]
 
     def write(self) -> Report:
         try:

@@ -66,6 +66,7 @@ def test_the_file_is_read_as_spreadsheets_save_it(read, content):
         ("1,merge,hook", "under 'to', not 'hook'"),
         ("1,rename,2", "expected a name"),
         ("1,rename,", "expected a name"),
+        ('1,drop,,"a note\n2,drop,', "line 2: a quote is never closed"),
         ("1,drop,2", "drop takes nothing"),
         ("1,rename,graspr", "nearly 'grasper'"),
         ("5,drop,", "no track 5; its tracks are 1 to 4"),

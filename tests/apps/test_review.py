@@ -1,8 +1,10 @@
-"""The review shows the second pass."""
+"""The review and its downloads show the second pass."""
 
+import re
 from dataclasses import replace
 
-from robustsurg_deploy import OverlayStyle
+from robustsurg_deploy import Overlay, OverlayStyle
+from robustsurg_deploy.apps.downloads import OVERLAY, PAGE
 from robustsurg_deploy.apps.playback import Playback
 from robustsurg_deploy.runtime.instruments.instrument import Instruments
 from robustsurg_deploy.runtime.session import Session
@@ -34,3 +36,11 @@ def test_every_frame_has_the_tables_names_and_numbers(segmenter, tmp_path, monke
     assert {track for track, _ in final} == {1, 2}
     for result in playback.review.result(4), *playback.review.results():
         assert {(each.track, each.name) for each in result.instruments} == final
+    page = playback.downloads.prepare(PAGE, OverlayStyle()).path.result().read_text("utf-8")
+    labels = {f"{name} {track}" for track, name in final}
+    assert set(re.findall(r'<b style="[^"]*">(.*?)</b>', page)) == labels and "scissors" not in page
+    painted = []
+    draw = Overlay.video_frame
+    monkeypatch.setattr(Overlay, "video_frame", lambda *a: painted.append(a[1]) or draw(*a))
+    playback.downloads.prepare(OVERLAY, OverlayStyle()).path.result()
+    assert [{(each.track, each.name) for each in r.instruments} for r in painted] == [final] * 6

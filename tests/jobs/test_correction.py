@@ -171,3 +171,15 @@ def test_too_few_frames_a_second_are_said_everywhere(cli):
         json.loads((report / "summary.json").read_text())["instruments"]["hook"]["entries"] is None
     )
     assert "cannot be measured" in (report / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("whole_archive", [True, False])
+def test_the_table_among_an_archives_overlays_follows_too(cli, whole_archive):
+    small_clip("archive/a.mp4", 5)
+    small_clip("archive/b.mp4", 5)
+    cli("segment", "archive", "-o", "my overlays", "--report", "reports")
+    folder = "reports" if whole_archive else next(Path("reports").glob("b-*"))
+    fix = typed("b.mp4,1,rename,Bipolar forceps", header="recording,track,action,to")
+    output = cli("segment", "--report", folder, *fix).output
+    assert [row["bipolar_forceps_entries"] for row in rows("my overlays")] == ["0", "1"]
+    assert "New kinds" in output and "bipolar_forceps" in output and "warning" not in output
