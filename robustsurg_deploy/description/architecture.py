@@ -27,10 +27,11 @@ FULL_WIDTHS = (64, 128, 256, 512)  # ResNet-18's
 
 
 class Veto(Strict):
-    """Organs that become unnamed tissue unless the presence gate is sure of one of them."""
+    """Organs that become unnamed tissue unless a vote is sure that one of them is in view."""
 
     classes: tuple[str, ...]
-    threshold: float  # on the highest of their votes, which are logits
+    threshold: float  # on the vote, which is a logit
+    own_vote: bool = False  # one that is fitted after training, not the presence gate's highest
 
 
 class SegmentationArchitecture(Strict):

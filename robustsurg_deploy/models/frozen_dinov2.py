@@ -45,7 +45,7 @@ def _unfolded(inputs: int, outputs: int, factor: int) -> nn.Sequential:
 
 
 class FrozenDinov2Encoder(nn.Module):
-    """Gives a pyramid of four levels, and then the backbone's last layer for the presence gate.
+    """Gives a pyramid of four levels, then two of the backbone's layers for whole-picture votes.
 
     Training reads the tokens from a cache, so the backbone is only loaded on request.
     """
@@ -56,7 +56,7 @@ class FrozenDinov2Encoder(nn.Module):
         self._width = PUBLISHED[name].width
         self.backbone: FrozenDinov2 | None = None
         self.neck = _Neck(len(LAYERS) * self._width)
-        self.channels = [*self.neck.channels, self._width]
+        self.channels = [*self.neck.channels, self._width, self._width]
 
     def load_backbone(self) -> None:
         self.backbone = FrozenDinov2(self._name)
@@ -72,7 +72,7 @@ class FrozenDinov2Encoder(nn.Module):
             assert self.backbone is not None
             tokens = self.backbone(images)
         pyramid, trace = self.neck(images, tokens)
-        return [*pyramid, tokens[:, -self._width :]], {"stem": trace}
+        return [*pyramid, *tokens.split(self._width, dim=1)[-2:]], {"stem": trace}
 
 
 class _Neck(nn.Module):

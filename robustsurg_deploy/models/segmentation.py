@@ -20,6 +20,7 @@ from robustsurg_deploy.models.heads import (
     LightHead,
     PresenceGate,
     auxiliary_head,
+    spatial_mean,
 )
 from robustsurg_deploy.models.pruning import pruned
 from robustsurg_deploy.models.veto import build_veto
@@ -41,6 +42,10 @@ class SegmentationOutput:
     deep_features: list[Tensor]  # from layer3 on
     presence: Tensor | None = None  # BxKx1x1 logits
     instruments: InstrumentMaps | None = None
+
+    def scene(self) -> Tensor:
+        """BxCx1x1 means of the last level but one, which tells operations apart best."""
+        return spatial_mean(self.deep_features[-2])
 
     def _statistics_by_place(self) -> list[list[Tensor]]:
         blocks = [[trace.mean, trace.deviation.log()] for trace in self.traces.values()]
@@ -97,7 +102,7 @@ class SegmentationNetwork(nn.Module):
         self.auxiliary: nn.Module | None = auxiliary_head(channels[2], auxiliary_width, classes)
         is_organ = [role == "anatomy" for role in description.roles]
         self.gate = PresenceGate(channels[-1], is_organ) if architecture.presence_gate else None
-        self.veto = build_veto(description)
+        self.veto = build_veto(description, channels[-2])
         kinds = len(architecture.kinds)
         self.instruments = InstrumentHead(channels, kinds) if kinds else None
         self.output_names = ("logits", "statistics", *(InstrumentMaps._fields if kinds else ()))
@@ -138,9 +143,7 @@ class SegmentationNetwork(nn.Module):
         """What a model file gives, by name."""
         output = self(images)
         logits = output.logits.float()
-        values = (
-            demote_absent(self.veto(logits, output.presence) if self.veto else logits),
-            output.statistics(),
-            *(output.instruments or ()),
-        )
+        if self.veto:
+            logits = self.veto(logits, output.presence, output.scene())
+        values = demote_absent(logits), output.statistics(), *(output.instruments or ())
         return dict(zip(self.output_names, values, strict=True))

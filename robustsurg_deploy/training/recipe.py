@@ -158,6 +158,7 @@ class Loss(Strict):
     whitening: Weight = 0.2
     causality: Weight = 0.01
     causality_halves: tuple[Literal["kept", "discarded"], ...] = ("kept", "discarded")
+    causality_stride: PositiveInt = 1  # above 1, it reads only a grid of pixels, which is quicker
     whitening_warmup_epochs: NonNegativeInt = 5
     whitening_clusters: int = Field(default=2, ge=2)
     whitening_frames: PositiveInt = 500

@@ -28,7 +28,7 @@ class Task(Protocol):
         """Scores in percent; the first one picks the best checkpoint."""
 
     def describe(self, network: nn.Module) -> ModelDescription:
-        """The description with whatever is fitted to the finished weights."""
+        """The description with whatever is fitted to the finished weights, or into `network`."""
 
     def state_dict(self) -> dict[str, Tensor]:
         """What a resumed run needs besides the weights."""

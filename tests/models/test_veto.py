@@ -18,10 +18,10 @@ ARCHITECTURE = SegmentationArchitecture(backbone="lite", presence_gate=True, vet
 NAMES = ["background", "liver", "gallbladder", "fat", "hook"]
 
 
-def described(names=NAMES):
+def described(names=NAMES, architecture=ARCHITECTURE):
     classes = describe_classes(names, [role_by_name(name) for name in names])
     return ModelDescription(
-        name="a", classes=classes, input_size=(64, 64), architecture=ARCHITECTURE
+        name="a", classes=classes, input_size=(64, 64), architecture=architecture
     )
 
 
@@ -35,7 +35,7 @@ def test_the_organs_lose_their_names_unless_one_of_them_is_surely_in_view(
     logits = 20 * torch.eye(5).view(1, 5, 1, 5)
     logits[:, 3] += 15  # the runner-up does not inherit an organ's pixels
     votes = torch.tensor([9.0, liver, gallbladder, 9, 9]).view(1, 5, 1, 1)
-    assert build_veto(described())(logits, votes).argmax(dim=1).flatten().tolist() == expected
+    assert build_veto(described(), 8)(logits, votes).argmax(dim=1).flatten().tolist() == expected
 
 
 def test_a_models_outputs_obey_the_veto_and_its_training_does_not():
@@ -43,6 +43,19 @@ def test_a_models_outputs_obey_the_veto_and_its_training_does_not():
     network.head.classifier.bias.data[1] = 50
     network.gate.vote.bias.data[:] = 1
     assert (network(images).logits.argmax(dim=1) == 1).all()
+    assert not network.outputs(images)["logits"].argmax(dim=1).any()
+
+
+def test_an_own_vote_is_open_until_it_is_fitted_and_then_overrules_the_gate():
+    architecture = SegmentationArchitecture(
+        backbone="lite", presence_gate=True, veto={**VETO, "own_vote": True}
+    )
+    network = build_network(described(architecture=architecture)).eval()
+    network.head.classifier.bias.data[1] = 50
+    network.gate.vote.bias.data[:] = 9
+    images = torch.rand(1, 3, 64, 64)
+    assert (network.outputs(images)["logits"].argmax(dim=1) == 1).all()
+    network.veto.set_vote(torch.zeros(256), bias=1)
     assert not network.outputs(images)["logits"].argmax(dim=1).any()
 
 
@@ -65,7 +78,7 @@ def test_labels_of_a_vetoed_organ_end_the_veto_and_other_labels_keep_it():
 
 @pytest.mark.parametrize("names", [["background", "polyp"], ["liver", "fat"]])
 def test_a_veto_lapses_without_its_classes(names):
-    assert build_veto(described(names)) is None
+    assert build_veto(described(names), 8) is None
 
 
 def test_a_veto_needs_the_gate():

@@ -16,7 +16,7 @@ from robustsurg_deploy.training.recipe import SegmentationRecipe
 from robustsurg_deploy.training.sampling import TrainingFrames
 from robustsurg_deploy.training.segmentation import observations, views
 from robustsurg_deploy.training.segmentation.batches import Batch, BatchAugmenter
-from robustsurg_deploy.training.segmentation.frames import FrameStore
+from robustsurg_deploy.training.segmentation.frames import FrameStore, resize
 from robustsurg_deploy.training.segmentation.lessons import Lesson, TaughtFrames, Teacher
 from robustsurg_deploy.training.segmentation.plan import RunPlan
 from robustsurg_deploy.training.segmentation.relabelling import narrow_labels
@@ -34,6 +34,9 @@ class Feed(Protocol):
 
     def batch(self, loaded: Any) -> Batch:
         """From items of `frames`, collated and on the device."""
+
+    def plain_batch(self, indices: Tensor) -> Batch:
+        """Of the store's frames, unchanged."""
 
     def held_out_batches(self) -> Iterator[Batch]: ...
 
@@ -76,6 +79,10 @@ class LiveFeed:
 
     def batch(self, loaded: Any) -> Batch:
         return self._augment(loaded, self._recipe.input_size)
+
+    def plain_batch(self, indices: Tensor) -> Batch:
+        scenes, labels = self.store.batch(indices, self._device)
+        return Batch(resize(scenes, self._recipe.input_size, antialias=True), labels, scenes)
 
     def held_out_batches(self) -> Iterator[Batch]:
         for chunk in torch.arange(len(self._held_out)).split(self._recipe.schedule.batch_size):
@@ -130,6 +137,9 @@ class CachedFeed:
 
     def batch(self, loaded: tuple[Entry, Tensor]) -> Batch:
         return views.as_batch(loaded)
+
+    def plain_batch(self, indices: Tensor) -> Batch:
+        return self.frames.batch(indices, self._device)
 
     def held_out_batches(self) -> Iterator[Batch]:
         for chunk in torch.arange(len(self._held_out)).split(self._batch_size):

@@ -93,19 +93,22 @@ def distillation_loss(logits: Tensor, teacher_logits: Tensor, temperature: float
     return temperature**2 * divergence.sum(dim=1).mean()
 
 
-def entropy(features: Tensor) -> Tensor:
-    """Per image, the entropy of the softmax over channels, averaged over pixels."""
+def entropy(features: Tensor, stride: int = 1) -> Tensor:
+    """Per image, the entropy of the softmax over channels, averaged over a grid of pixels."""
+    features = features[..., ::stride, ::stride]
     log_probability = features.float().permute(0, 2, 3, 1).log_softmax(dim=3)  # as in memory
     return -(log_probability.exp() * log_probability).sum(dim=3).mean(dim=(1, 2))
 
 
-def dual_causality_loss(trace: Trace, halves: Collection[str] = ("kept", "discarded")) -> Tensor:
+def dual_causality_loss(
+    trace: Trace, halves: Collection[str] = ("kept", "discarded"), stride: int = 1
+) -> Tensor:
     """What SNR keeps should sharpen the normalised feature, and what it discards blur it."""
     assert trace.normalised is not None and trace.discarded is not None
-    reference = entropy(trace.normalised)
+    reference = entropy(trace.normalised, stride)
     loss = torch.zeros_like(reference)
     if "kept" in halves:
-        loss = loss + F.softplus(entropy(trace.output) - reference)
+        loss = loss + F.softplus(entropy(trace.output, stride) - reference)
     if "discarded" in halves:
-        loss = loss + F.softplus(reference - entropy(trace.discarded))
+        loss = loss + F.softplus(reference - entropy(trace.discarded, stride))
     return loss.mean()

@@ -23,6 +23,7 @@ from robustsurg_deploy.training.segmentation.lessons import Teacher
 from robustsurg_deploy.training.segmentation.plan import RunPlan, plan_run
 from robustsurg_deploy.training.segmentation.start import StoredRun
 from robustsurg_deploy.training.segmentation.validation import confusion_on, judged, scores_of
+from robustsurg_deploy.training.segmentation.veto import fit_veto
 from robustsurg_deploy.training.segmentation.whitening import BEFORE_WHITENING, WhiteningTerm
 
 ADAPTER_KEY = "adapter"  # in a run's state, beside the whitening masks' places
@@ -165,6 +166,7 @@ class SegmentationTask:
     def describe(self, network: nn.Module) -> ModelDescription:
         assert isinstance(network, SegmentationNetwork)
         self._judge_classes(network)
+        fit_veto(network, self.plan, self._feed.store, self._feed.plain_batch)
         if not self.recipe.fit_familiarity:
             return self.description
         fitted = fit_familiarity(self._feed.observe(network))

@@ -145,8 +145,9 @@ class CausalityTerm:
     settings: Loss
 
     def __call__(self, output: SegmentationOutput) -> Losses:
+        halves, stride = self.settings.causality_halves, self.settings.causality_stride
         by_block = [
-            losses.dual_causality_loss(trace, self.settings.causality_halves)
+            losses.dual_causality_loss(trace, halves, stride)
             for trace in output.traces.values()
             if trace.discarded is not None
         ]
