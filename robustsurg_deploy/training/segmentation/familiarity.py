@@ -17,6 +17,7 @@ FOLDS = 5
 RIDGE = 0.01
 FLOOR = 1e-3
 QUANTILE = 0.99  # each test passes this share of every set, in videos left out of its fit
+LEAST_SHARE = 0.005  # of the frames; a smaller set's strangest frame would set the threshold
 
 
 def fit_familiarity(seen: Observations) -> tuple[Test, ...]:
@@ -24,13 +25,15 @@ def fit_familiarity(seen: Observations) -> tuple[Test, ...]:
     usual = seen.usual
     groups = np.unique(seen.videos, return_inverse=True)[1]
     folds = (groups if groups.max() else np.arange(len(usual))) % FOLDS
+    sources, sizes = np.unique(seen.sets, return_counts=True)
+    deciding = sources[sizes >= LEAST_SHARE * len(usual)]
 
     def with_threshold(fit: Callable[..., Test], *sets: Array) -> Test:
         unseen = np.zeros(len(usual))
         for fold in np.unique(folds):
             test = fit(*(each[folds != fold] for each in sets))
             unseen[folds == fold] = scorer(test)(usual[folds == fold])
-        levels = [np.quantile(unseen[seen.sets == each], QUANTILE) for each in np.unique(seen.sets)]
+        levels = [np.quantile(unseen[seen.sets == each], QUANTILE) for each in deciding]
         # A linear score's own midpoint, 0, is never made stricter.
         return fit(*sets).model_copy(update={"threshold": float(max(0, *levels))})
 
