@@ -10,7 +10,7 @@ from robustsurg_deploy.support.files import write_json
 
 QUICK = ["latency", "paper", "dife", "peers", "video", "accuracy", "steadiness", "familiarity"]
 QUICK += ["precision", "transcode", "instruments", "reports", "browser", "service", "memory"]
-LONG = ["soak", "stopping", "gpu"]
+LONG = ["soak", "stopping", "gpu", "distillation"]
 
 
 def main() -> None:

@@ -2,11 +2,14 @@
 extends: base.yaml
 start_from: runs/lite-0.2.0.safetensors
 keep_architecture: false
+teacher: large
+feature_cache: {folder: runs/features}
 input_size: [224, 320]
 half_checkpoint: true
 cpu_bfloat16: true
 compile: true
 model:
+  lite_inner_widths: [48, 96, 160, 256]
   norm_places: [layer1, layer2]
   presence_gate: true
   veto:
@@ -56,6 +59,9 @@ augmentation:
 loss:
   instrument_dice: 1
   kinds: 0.4
+  distillation: 1
+  features: 2
+  causality_stride: 4
   whitening_warmup_epochs: 0
   whitening_frames: 200
 schedule:
