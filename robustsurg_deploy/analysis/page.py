@@ -65,7 +65,7 @@ class Report:
 
     def renamed(self, result: Result) -> Result:
         """One of its run's results, under the final names and numbers."""
-        is_usable = self.findings.usable.at(result.time)
+        is_usable = self.findings.usable.at(round(result.time, 6))  # as the first pass stores it
         identities = self.findings.tracks.identities(result) if is_usable else {}
         return renamed(result, identities, self._namer)
 

@@ -136,7 +136,7 @@ class Downloads:
 
     def _write_overlay(self, path: Path, results: Iterator[Result], style: OverlayStyle) -> None:
         writer = VideoWriter(path, self._rate)
-        overlay = Overlay(self._report.description, style)
+        overlay = Overlay(self._report.description, style, numbered=True)
         try:
             for result in results:
                 writer.write(overlay.video_frame(result))

@@ -77,13 +77,15 @@ def build_routes(
     Visitor = Annotated[Visit, Depends(find_visit)]
     Style = Annotated[OverlayStyle, Depends(read_style)]
 
-    def painted(result: Result, style: OverlayStyle, is_moving: bool, **more: Any) -> Response:
+    def painted(
+        result: Result, style: OverlayStyle, is_moving: bool, numbered: bool = False, **more: Any
+    ) -> Response:
         status = {
             "familiar": result.familiar,
             "latency_ms": 1000 * result.seconds,
             "pixel_aspect": float(result.source.pixel_aspect),
         }
-        overlay = Overlay(segmenter.description, style)
+        overlay = Overlay(segmenter.description, style, numbered=numbered)
         pixels = overlay.video_frame(result).preview if is_moving else overlay(result)
         return picture(pixels, status | more)
 
@@ -201,7 +203,13 @@ def build_routes(
         result = frames.result(position)
         style = _captioned(style, playback)
         return painted(
-            result, style, moving, position=position, index=result.index, time=result.time
+            result,
+            style,
+            moving,
+            numbered=True,
+            position=position,
+            index=result.index,
+            time=result.time,
         )
 
     def find_download(visit: Visitor, style: Style, name: str) -> Download:

@@ -11,7 +11,9 @@ DOT_SHARE = 1 / 45  # of the frame's height
 MAX_LAG = 2  # in dots, of a name behind its tip; any more and it could cover the dot
 
 
-def draw_markers(canvas: Canvas, instruments: list[Detection], names: bool, trails: bool) -> None:
+def draw_markers(
+    canvas: Canvas, instruments: list[Detection], names: bool, trails: bool, numbers: bool = False
+) -> None:
     if canvas.size[0] < captions.MIN_HEIGHT:
         return
     dot = canvas.size[0] * DOT_SHARE
@@ -24,7 +26,10 @@ def draw_markers(canvas: Canvas, instruments: list[Detection], names: bool, trai
         canvas.stroke(trail[-1:], captions.PANEL, 1.4 * dot)
         canvas.stroke(trail[-1:], colour, dot)
         if names:
-            label = captions.render(((instrument.name.replace("_", " "), colour),), *canvas.size)
+            text = instrument.name.replace("_", " ")
+            if numbers and instrument.track is not None:
+                text += f" {instrument.track}"
+            label = captions.render(((text, colour),), *canvas.size)
             # It follows the latest tips most, but not their every tremor, and never lags far.
             steady = np.average(trail, axis=0, weights=np.arange(1, len(trail) + 1) ** 3)
             x, y = steady.clip(trail[-1] - MAX_LAG * dot, trail[-1] + MAX_LAG * dot)

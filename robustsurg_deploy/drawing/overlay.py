@@ -44,9 +44,17 @@ class OverlayStyle:
 
 
 class Overlay:
-    def __init__(self, description: ModelDescription, style: OverlayStyle | None = None) -> None:
+    def __init__(
+        self,
+        description: ModelDescription,
+        style: OverlayStyle | None = None,
+        *,
+        numbered: bool = False,
+    ) -> None:
+        """`numbered` puts each track's number after its name."""
         style = style or OverlayStyle()
         self.style = style
+        self._numbered = numbered
         if style.blank_unfamiliar and not description.familiarity:
             raise InputError(
                 f"{description.name} has no familiarity tests, so it can blank nothing"
@@ -115,7 +123,7 @@ class Overlay:
             edges = _edges(slots) if style.outlines else None
             canvas.paint(result.box, slots, edges, colours, style.opacity)
             if style.tips and result.familiar is not False:
-                draw_markers(canvas, shown, style.labels, style.trails)
+                draw_markers(canvas, shown, style.labels, style.trails, self._numbered)
         if style.legend:
             captions.draw_legend(canvas, self.legend(shown))
         if result.familiar is False:

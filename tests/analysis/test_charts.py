@@ -2,6 +2,8 @@
 
 import itertools
 import re
+from dataclasses import replace
+from unittest import mock
 
 from robustsurg_deploy.analysis.charts import (
     LABEL_HEIGHT,
@@ -10,6 +12,7 @@ from robustsurg_deploy.analysis.charts import (
     timeline_html,
 )
 from robustsurg_deploy.analysis.key_frames import KeyFrame, Outline
+from robustsurg_deploy.analysis.page import Report
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from tests.helpers.sightings import DESCRIPTION, LEFT, Seen, findings_of, recording
 
@@ -40,3 +43,13 @@ def test_what_was_not_seen_is_said_so_with_the_footage_that_could_show_it():
     assert "in the 1.0 usable seconds of 4.0" in instruments_html(findings)
     lanes = timeline_html(findings, {index: DESCRIPTION.classes[index] for index in (1, 2)})
     assert re.findall("<small>(.*?)<", lanes) == ["up to 100%", "not seen", "15 of 20 frames"]
+
+
+def test_the_first_usable_frame_has_its_track_at_a_time_that_was_stored_rounded():
+    frames = recording(THREE[:1], 2, rate=30, is_familiar=lambda time: time > 0.05)
+    stored = (replace(each, time=round(each.time, 6), end=round(each.end, 6)) for each in frames)
+    report = Report(DESCRIPTION, {}, findings_of(stored), [])
+    result = mock.Mock(index=2, time=2 / 30, instruments=[mock.Mock(track=1)])
+    with mock.patch("robustsurg_deploy.analysis.page.renamed") as renamed:
+        report.renamed(result)
+    assert renamed.call_args.args[1][1].name == "grasper"

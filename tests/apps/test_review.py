@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import replace
+from unittest import mock
 
-from robustsurg_deploy import Overlay, OverlayStyle
+from robustsurg_deploy import OverlayStyle
 from robustsurg_deploy.apps.downloads import OVERLAY, PAGE
 from robustsurg_deploy.apps.playback import Playback
+from robustsurg_deploy.drawing import captions
 from robustsurg_deploy.runtime.instruments.instrument import Instruments
 from robustsurg_deploy.runtime.session import Session
 from robustsurg_deploy.video.phantom import Phantom
@@ -39,8 +41,6 @@ def test_every_frame_has_the_tables_names_and_numbers(segmenter, tmp_path, monke
     page = playback.downloads.prepare(PAGE, OverlayStyle()).path.result().read_text("utf-8")
     labels = {f"{name} {track}" for track, name in final}
     assert set(re.findall(r'<b style="[^"]*">(.*?)</b>', page)) == labels and "scissors" not in page
-    painted = []
-    draw = Overlay.video_frame
-    monkeypatch.setattr(Overlay, "video_frame", lambda *a: painted.append(a[1]) or draw(*a))
-    playback.downloads.prepare(OVERLAY, OverlayStyle()).path.result()
-    assert [{(each.track, each.name) for each in r.instruments} for r in painted] == [final] * 6
+    with mock.patch.object(captions, "render", wraps=captions.render) as render:
+        playback.downloads.prepare(OVERLAY, OverlayStyle(legend=False)).path.result()
+    assert {text for call in render.call_args_list for text, _ in call.args[0]} == labels
