@@ -13,6 +13,7 @@ from robustsurg_deploy.description.architecture import (
 from robustsurg_deploy.description.classes import ClassInfo
 from robustsurg_deploy.description.familiarity import ColourTest, DistanceTest
 from robustsurg_deploy.description.naming import NameCalibration
+from robustsurg_deploy.description.views import ViewProbe
 from robustsurg_deploy.description.vocabulary import Role, catch_all_instrument, kind_by_name
 from robustsurg_deploy.support.errors import InputError, explain_invalid
 from robustsurg_deploy.support.settings import Strict
@@ -53,6 +54,7 @@ class ModelDescription(Strict):
     licence: str = NOT_STATED
     scores: dict[str, float] = Field(default_factory=dict)
     familiarity: tuple[DistanceTest | ColourTest, ...] = ()
+    views: ViewProbe | None = None
     naming: NameCalibration = NameCalibration()
     precision: Precision = "fp32"
     parameters: int | None = None  # of the folded network; model files only

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from robustsurg_deploy.description.views import View
 from robustsurg_deploy.runtime.instruments.instrument import Instruments
 from robustsurg_deploy.runtime.upsampling import FineMask, place_in_frame
 from robustsurg_deploy.scope.geometry import Box, Scope
@@ -19,11 +20,17 @@ class Result:
     fine_mask: FineMask
     familiar: bool | None  # False if unlike the training data; None if the model cannot tell
     instruments: Instruments
+    view: View | None = None  # where the scope is; None if the model cannot tell
     model_input: Image | None = None  # what the network saw
     stage_seconds: dict[str, float] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Result(familiar={self.familiar}, box={self.box}, seconds={self.seconds})"
+
+    @property
+    def is_inside(self) -> bool:
+        """Whether to paint and measure it: True too if the model cannot tell the view."""
+        return self.view in ("inside", None)
 
     @property
     def seconds(self) -> float:
