@@ -48,6 +48,11 @@ def compile_for_cpu(model: "ModelProto", **settings: object) -> Any:
     )
 
 
+def compile_file_for_cpu(path: str, **settings: object) -> Any:
+    """For a network that is not one of this package's own."""
+    return openvino.Core().compile_model(path, "CPU", _settings_here() | settings)
+
+
 def _infer(request: Any, images: Image) -> NetworkOutputs:
     by_port = request.infer([images])
     return NetworkOutputs.from_names({port.any_name: array for port, array in by_port.items()})
