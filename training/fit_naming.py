@@ -45,11 +45,7 @@ def write_naming(path: Path, naming: NameCalibration) -> None:
 
 if __name__ == "__main__":
     data, *files = map(Path, sys.argv[1:])
-    strange = [
-        path
-        for name in STRANGE_SETS
-        for path in find_files(data / name, IMAGE_SUFFIXES, recursive=True)
-    ]
+    strange = [find_files(data / name, IMAGE_SUFFIXES, recursive=True) for name in STRANGE_SETS]
     fitted = fit_naming(
         Segmenter(files[0]), [open_dataset(data / "m2cai16").subset("val")], strange
     )

@@ -1,5 +1,6 @@
 """Which instrument was in view when, and how it moved."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -13,6 +14,9 @@ from robustsurg_deploy.description.vocabulary import SPECIMEN_BAG
 from robustsurg_deploy.support.arrays import Array
 
 MAP_SIZE = (18, 32)
+# Cholec80 counts an instrument once half of its head shows, which is about when it reaches this far
+# in from the rim, in widths. The reach is smoothed over REACH_S.
+MIN_REACH, REACH_S = 0.15, 0.5
 
 
 class Activity:
@@ -22,6 +26,7 @@ class Activity:
         stays = [(stay, track) for track in tracks.all for stay in track.stays]
         self._coming = sorted(stays, key=lambda pair: pair[0], reverse=True)
         self._staying: dict[Track, int] = {}  # until the frame with this index
+        self._reaches: dict[Track, float] = {}
         self._paths: dict[Track, TipPath] = {}
         self.in_view = defaultdict[str, list[Interval]](list)  # by kind, when at least one was
         self.seconds = defaultdict[Track, float](float)
@@ -34,11 +39,14 @@ class Activity:
         self._update_stays(frame.index)
         self.aspect = frame.width / frame.picture.size[0]
         for track, path in self._paths.items():
-            self.seconds[track] += frame.seconds
             path.add(frame, seen.get(track))
-        for kind in {track.name for track in self._staying}:
+        self._update_reaches(frame, seen)
+        showing = [track for track, reach in self._reaches.items() if reach >= MIN_REACH]
+        for track in showing:
+            self.seconds[track] += frame.seconds
+        for kind in {track.name for track in showing}:
             _extend(self.in_view[kind], frame)
-        working = sum(track.name != SPECIMEN_BAG for track in self._staying)
+        working = sum(track.name != SPECIMEN_BAG for track in showing)
         self.seconds_by_count[working] += frame.seconds
         for track, sighting in seen.items():
             self.tip_maps[track.name][_cell(sighting, frame)] += frame.seconds
@@ -51,7 +59,18 @@ class Activity:
             self._staying[track] = stay.end.frame
             self._paths[track] = TipPath()
 
+    def _update_reaches(self, frame: Observation, seen: Mapping[Track, Sighting]) -> None:
+        memory = math.exp(-frame.seconds / REACH_S)
+        for track, sighting in seen.items():
+            reach = abs(frame.in_widths(sighting.tip) - frame.in_widths(sighting.base))
+            if track.name == SPECIMEN_BAG:  # it has no head
+                reach = 1
+            elif not sighting.at_rim:  # its shaft may be hidden, so its length says too little
+                reach = max(reach, sighting.tip_depth)
+            self._reaches[track] = reach + memory * (self._reaches.get(track, reach) - reach)
+
     def _leave(self, track: Track) -> None:
+        self._reaches.pop(track, None)
         del self._staying[track]
         self.motion[track] += self._paths.pop(track).finish()
 

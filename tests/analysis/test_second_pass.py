@@ -20,7 +20,7 @@ from tests.helpers.sightings import (
     recording,
 )
 
-NEAR_THE_RIM = (950, 210)
+NEAR_THE_RIM = (950, 450)
 ONE_HOOK = [(0, "enters", 1, "hook"), (20, "leaves", 1, "hook")]
 
 
@@ -163,3 +163,16 @@ def test_memory_does_not_grow_with_the_frames(tmp_path, monkeypatch):
         return most
 
     assert peak(50) < peak(10) + 50_000
+
+
+@pytest.mark.parametrize(("tip_x", "seconds"), [(80, 0), (250, 10)])
+def test_one_that_shows_only_its_end_enters_but_has_no_time_in_view(tip_x, seconds):
+    findings = findings_of(recording([Seen(1, "grasper", 2, 12, base=LEFT, tip=(tip_x, 400))]))
+    assert events_of(findings) == [(2, "enters", 1, "grasper"), (12, "leaves", 1, "grasper")]
+    assert findings.summary["instruments"]["grasper"]["seconds_in_view"] == seconds
+    assert findings.summary["seconds_with_instruments"] == seconds
+
+
+def test_a_mask_that_shrinks_for_a_moment_takes_nothing_from_the_time_in_view():
+    seen = [Seen(1, "hook", 2, 6), Seen(1, "hook", 6, 6.2, tip=(920, 200)), Seen(1, "hook", 6.2, 9)]
+    assert findings_of(recording(seen)).summary["instruments"]["hook"]["seconds_in_view"] == 7

@@ -6,6 +6,7 @@ docs/results.md, and change only with those.
 
 import numpy as np
 
+from benchmarks.instruments import strange_names, tip_errors
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.evaluation.instruments import score_instruments
 from robustsurg_deploy.evaluation.scoring import score, summarise
@@ -51,12 +52,24 @@ def test_instruments_are_outlined_in_colorectal_surgery(segmenter, real_data):
 
 def test_instruments_are_found_counted_and_named(segmenter, real_data):
     summary = score_instruments(segmenter, validation_set(real_data / "m2cai16"))
-    assert summary["tip_f1"] >= 82
+    assert summary["tip_f1"] >= 83
     assert summary["right_count"] >= 66
-    assert summary["named_right"] >= 64
+    assert summary["named_right"] >= 67
     # One misnamed hook in these frames is 8 points.
     assert summary["kinds"]["hook"]["named_right"] >= 80
     assert summary["kinds"]["grasper"]["named_right"] >= 88
+
+
+def test_tips_lie_at_the_ends_of_the_true_masks(segmenter, real_data):
+    errors = tip_errors(segmenter, real_data / "endoscapes/val", "endoscapes")
+    assert errors["missed"] <= 4
+    assert errors["median_error"] <= 1.5
+    assert errors["error_at_90th_percentile"] <= 7
+
+
+def test_a_robots_instruments_are_seldom_clippers_or_bags(segmenter, real_data):
+    frames = map(read_image, sorted((real_data / "desmoke").glob("*.jpg")))
+    assert strange_names(map(segmenter, frames))["impossible_percent"] <= 8
 
 
 def test_a_hysterectomy_seldom_shows_an_organ_of_the_upper_abdomen(segmenter, real_data):

@@ -11,7 +11,7 @@ import numpy as np
 
 from robustsurg_deploy.backends.protocol import NetworkOutputs
 from robustsurg_deploy.description.vocabulary import SPECIMEN_BAG
-from robustsurg_deploy.runtime.instruments.decoder import MIN_PLAUSIBLE, Candidate
+from robustsurg_deploy.runtime.instruments.decoder import MIN_PLAUSIBLE, Candidate, LearntKinds
 from robustsurg_deploy.runtime.instruments.grid import Grid
 from robustsurg_deploy.runtime.instruments.head_maps import HeadMaps, Reading
 from robustsurg_deploy.runtime.instruments.shapes import (
@@ -28,7 +28,6 @@ from robustsurg_deploy.support.arrays import Array
 SAME_HEAD = 0.08  # two parts whose votes are nearer than this are one
 SAME_HEAD_AND_KIND = 0.2  # the same for parts of one kind, such as open jaws
 MIN_HEADLESS, MAX_SHAFT_WIDTH = 0.02, 0.3  # with no head in view, only a shaft counts
-MIN_KIND_SHARE = 0.15  # of a piece, for a second kind on it to be a second instrument
 SURE_BAG = 0.7  # a rod that is less like a bag has a working end
 ADRIFT_VOTE, HEAD_VOTE, PAST_VOTE = 0.1, 0.1, 0.02  # against a shape's `inwards`
 
@@ -42,7 +41,7 @@ class HeadDecoder:
     ) -> list[Candidate]:
         if not (pieces := pieces_of(margin > 0, grid)):
             return []
-        maps = HeadMaps(outputs, grid, margin)
+        maps = HeadMaps(outputs, grid, margin, self._bag)
         parts = [part for piece in pieces for part in self._separated(piece, maps, before)]
         whole = rejoined(parts, partial(self._are_one, maps))
         return [self._candidate(shape, maps.read(shape), margin, before) for shape in whole]
@@ -56,7 +55,7 @@ class HeadDecoder:
             each.enters or maps.read(each).kind == self._bag for each in parts
         ):
             return parts
-        return list(as_before(piece, before) or _by_kinds(piece, maps) or [piece])
+        return list(as_before(piece, before) or [piece])
 
     def _are_one(self, maps: HeadMaps, main: Shape, part: Shape) -> bool:
         kinds = {maps.read(main).kind, maps.read(part).kind}
@@ -69,13 +68,13 @@ class HeadDecoder:
     def _candidate(
         self, shape: Shape, reading: Reading, margin: Array, before: Sequence[Shape]
     ) -> Candidate:
-        kinds, head = reading.kinds, reading.head
+        kinds, head = LearntKinds(reading.kinds, reading.margin), reading.head
         _point_forwards(shape, head, before)
         if head is None:
             is_shaft = shape.is_long and shape.width < MAX_SHAFT_WIDTH
             is_plausible = is_shaft and shape.area >= MIN_HEADLESS
             return Candidate(shape, working_end(shape, margin), kinds, is_plausible)
-        is_bag = reading.kind == self._bag and not (shape.is_rod and kinds.max() < SURE_BAG)
+        is_bag = reading.kind == self._bag and not (shape.is_rod and reading.kinds.max() < SURE_BAG)
         tip = head if is_bag else working_end(shape, margin, head)
         return Candidate(shape, tip, kinds, shape.area >= MIN_PLAUSIBLE)
 
@@ -106,22 +105,6 @@ def _bag_and_holders(bag: Shape, maps: HeadMaps) -> list[Shape]:
         return [bag]
     is_held = np.any([each.filled[bag.cells] for each in holders], axis=0)
     return holders if is_held.all() else [bag.part(~is_held), *holders]
-
-
-def _by_kinds(piece: Shape, maps: HeadMaps) -> tuple[Shape, Shape] | None:
-    """Two whose heads touch may show one peak, but each has its own kind and its own way in."""
-    kinds = maps.read(piece).cell_kinds
-    if piece.is_rod or not piece.enters or len(kinds) < 2:
-        return None
-    shares = kinds.sum(axis=1) / len(piece.cells)
-    second, first = shares.argsort()[-2:]
-    if shares[second] < MIN_KIND_SHARE:
-        return None
-    is_first = kinds[first] > kinds[second]
-    if is_first.all() or not is_first.any():
-        return None
-    pair = piece.part(is_first), piece.part(~is_first)
-    return pair if pair[0].is_long and pair[1].is_long and enter_apart(*pair) else None
 
 
 def _by_votes(piece: Shape, maps: HeadMaps) -> list[Shape]:

@@ -13,10 +13,16 @@ MIN_PLAUSIBLE = 0.008  # an instrument's area, in squares of the picture's width
 
 
 @dataclass(frozen=True)
+class LearntKinds:
+    scores: Array  # a probability for each of the network's kinds
+    margin: float  # the log odds that the cells which gave them are of an instrument at all
+
+
+@dataclass(frozen=True)
 class Candidate:
     shape: Shape
     tip: Array
-    kinds: Array | None  # a probability for each of the network's kinds, if it has any
+    kinds: LearntKinds | None  # if the network has any
     is_plausible: bool  # as an instrument, by its size and form
 
 

@@ -25,6 +25,7 @@ class Sighting:
     shape: Shape
     tip: Array
     kind_scores: Array  # a probability for each of the namer's kinds
+    head_margin: float | None  # as in `LearntKinds`
     confidence: float
     class_id: int  # the network's commonest one on it
     is_sure: bool  # if not, it counts only where a track expects it
@@ -71,6 +72,7 @@ class Finder:
             shape=candidate.shape,
             tip=candidate.tip,
             kind_scores=self.namer.kind_scores(candidate.kinds, class_shares),
+            head_margin=candidate.kinds.margin if candidate.kinds else None,
             confidence=confidence,
             class_id=self.class_ids[class_shares.argmax()],
             is_sure=candidate.is_plausible and confidence >= SURE_CONFIDENCE,

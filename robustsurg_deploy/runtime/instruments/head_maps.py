@@ -15,17 +15,23 @@ MIN_HEAT = 0.3  # with less, no head is in view
 MIN_PEAK = 0.45
 PEAK_WINDOW = np.ones((5, 5), np.uint8)
 SHAFT_WEIGHT = 0.01  # of a cell off the head, where one on it weighs its heat squared
+SHAFT_BAG_ODDS = 0.05  # 3% of m2cai16's bags have a shaft's outline, and 59% of its other kinds
 
 
 class Reading:
     """What the maps say of one shape."""
 
-    def __init__(self, shape: Shape, heat: Array, margin: Array, cell_kinds: Array) -> None:
+    def __init__(
+        self, shape: Shape, heat: Array, margin: Array, cell_kinds: Array, bag: int | None
+    ) -> None:
         self.cell_kinds = cell_kinds  # KxN: for each of its cells, a probability for each kind
         # A cell fades in with its margin, so that nothing jumps when it joins an instrument.
         weights = (np.tanh(margin / 2) + 1e-6) * (SHAFT_WEIGHT + heat * heat)
         kinds = cell_kinds @ weights  # mostly by its head, which shows the kind best
+        if bag is not None and shape.is_shaft:
+            kinds[bag] *= SHAFT_BAG_ODDS
         self.kinds = kinds / kinds.sum()
+        self.margin = float(margin @ weights / weights.sum())
         self.kind = int(kinds.argmax())
         self.head: Array | None = None  # its centre, if it is in view
         if heat.max() > MIN_HEAT:
@@ -34,11 +40,13 @@ class Reading:
 
 
 class HeadMaps:
-    def __init__(self, outputs: NetworkOutputs, grid: Grid, margin: Array) -> None:
+    def __init__(self, outputs: NetworkOutputs, grid: Grid, margin: Array, bag: int | None) -> None:
+        """`bag` is the specimen bag's place among the kinds."""
         assert outputs.heads is not None and outputs.kinds is not None
         assert outputs.offsets is not None
         heat = 0.5 + 0.5 * np.tanh(outputs.heads[0, 0] / 2)
         self._grid = grid
+        self._bag = bag
         self._margin = margin.ravel()
         self._heat = cv2.resize(heat, grid.size[::-1]).ravel()
         self._nearest = _nearest_cells(grid.size, heat.shape)
@@ -71,7 +79,8 @@ class HeadMaps:
         if shape not in self._readings:
             cells = shape.cells
             kinds = self._kinds.take(self._nearest[cells], axis=1)
-            self._readings[shape] = Reading(shape, self._heat[cells], self._margin[cells], kinds)
+            heat, margin = self._heat[cells], self._margin[cells]
+            self._readings[shape] = Reading(shape, heat, margin, kinds, self._bag)
         return self._readings[shape]
 
 

@@ -27,6 +27,7 @@ class Detection:
     name_confidence: float
     kind_scores: tuple[float, ...]  # a probability for each of `Namer.kinds`, by this frame alone
     confidence: float
+    head_margin: float | None = None  # the log odds by which `kind_scores` were softened
     class_id: int  # that the mask gives it, which follows from its name
     trail: tuple[Point, ...]  # its latest tips, oldest first
     base: Point  # where its shaft leaves the picture, or else its near end

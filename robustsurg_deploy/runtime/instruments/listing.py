@@ -68,6 +68,7 @@ def _detection(
         name_confidence=naming.confidence,
         kind_scores=tuple(sighting.kind_scores.tolist()),
         confidence=sighting.confidence,
+        head_margin=sighting.head_margin,
         class_id=namer.class_id(naming.name, sighting.class_id),
         trail=tuple(trail),
         base=base,

@@ -10,6 +10,7 @@ from robustsurg_deploy.description.vocabulary import (
     UNKNOWN_KIND,
     kind_by_name,
 )
+from robustsurg_deploy.runtime.instruments.decoder import LearntKinds
 from robustsurg_deploy.support.arrays import Array
 
 LOYALTY = 0.15  # the lead in probability that it takes to change a name
@@ -44,14 +45,14 @@ class Namer:
             float,
         )
 
-    def kind_scores(self, learnt: Array | None, class_shares: Array) -> Array:
+    def kind_scores(self, learnt: LearntKinds | None, class_shares: Array) -> Array:
         """A probability for each kind. `class_shares` divides the mask among instrument classes.
 
         A class that is no learnt kind, such as one added in fine-tuning, speaks for itself.
         """
         scores = class_shares @ self._by_class
         if learnt is not None:
-            odds = np.power(learnt, 1 / self._calibration.temperature, dtype=float)
+            odds = np.power(learnt.scores, self._calibration.sharpness(learnt.margin), dtype=float)
             scores[: len(odds)] = max(0, 1 - scores.sum()) * odds / odds.sum()
         return scores
 

@@ -16,6 +16,7 @@ from robustsurg_deploy.support.arrays import Array
 MAX_RIM_SHARE, WALL_FILL = 0.3, 0.85  # what takes more of the rim, and fills less, is a wall
 ROD_FILL = 0.8  # a shape that fills less is not one plain rod
 MIN_ELONGATION = 1.8
+SHAFT_INWARDS = 0.04  # a rod with less `inwards` lies along the rim, or away from it
 MAX_PIECES = 12
 MIN_PIECE, MIN_AREA = 0.0005, 0.001  # in squares of the picture's width
 MAX_GAP = 0.3  # that tissue may hide of one instrument
@@ -63,6 +64,11 @@ class Shape:
     @property
     def is_rod(self) -> bool:
         return self.is_long and self.fill > ROD_FILL
+
+    @property
+    def is_shaft(self) -> bool:
+        """Whether it is a rod that comes straight in over the rim."""
+        return self.enters and self.is_rod and self.inwards > SHAFT_INWARDS
 
     @property
     def is_wall(self) -> bool:

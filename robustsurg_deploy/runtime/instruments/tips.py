@@ -30,7 +30,7 @@ def working_end(shape: Shape, margin: Array, head: Array | None = None) -> Array
     if head is not None:
         away = np.hypot(*(points - (to_own @ head)[:, None]))
         away -= away.min()
-        plainness = min(max((shape.fill - RAGGED_FILL) / (1 - RAGGED_FILL), 0), 1)
+        plainness = shape.is_rod * min(1, (shape.fill - RAGGED_FILL) / (1 - RAGGED_FILL))
         on_head = away <= RAGGED_REACH + plainness * (PLAIN_REACH - RAGGED_REACH)
         cells, points = cells[on_head], points.compress(on_head, axis=1)
 

@@ -26,7 +26,7 @@ TIP_MOVE, BASE_MOVE, TURN = 0.3, 0.25, math.radians(50)
 MAX_COST, UNSURE_COST = 3.0, 1.5
 SLACK, SLACK_S = 0.3, 0.2  # those units grow by this share over so long a wait
 YOUTH_S = 2.0
-UNLIKE_COST, ABSENCE_COST, YOUTH_COST = 0.6, 0.3, 0.5
+UNLIKE_COST, ABSENCE_COST, YOUTH_COST = 1.0, 0.3, 0.5
 
 
 class Track:

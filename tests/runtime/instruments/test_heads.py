@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from robustsurg_deploy.backends.protocol import NetworkOutputs
+from robustsurg_deploy.description.naming import NameCalibration
 from robustsurg_deploy.description.vocabulary import KINDS
 from robustsurg_deploy.runtime.instruments.finder import Finder
 from robustsurg_deploy.runtime.instruments.listing import instruments_of_frame
@@ -16,6 +17,8 @@ SIZE = (56, 80)
 
 @pytest.fixture
 def found_in(segmenter):
+    description = segmenter.description.model_copy(update={"naming": NameCalibration()})
+
     def find(*rods):
         """Each rod is a kind, two ends in cells, a width, and whether its second end is a head."""
         logits, kinds = np.zeros((13, *SIZE), np.float32), np.zeros((7, *SIZE), np.float32)
@@ -24,14 +27,14 @@ def found_in(segmenter):
         for kind, rear, end, width, has_head in rods:
             on = cv2.line(np.zeros(SIZE, np.uint8), rear, end, 1, width) > 0
             to_end = np.reshape(end, (2, 1, 1)) - cells
-            logits[5, on], kinds[:, on] = 8, 5 * np.eye(7)[KINDS.index(kind), :, None]
+            logits[5, on], kinds[:, on] = 12, 5 * np.eye(7)[KINDS.index(kind), :, None]
             offsets[:, on] = to_end[:, on] / [[80], [56]]
             heat = np.maximum(heat, 2 - np.hypot(*to_end, dtype=np.float32)) if has_head else heat
         outputs = NetworkOutputs(
             logits=logits[None], kinds=kinds[None], heads=heat[None, None], offsets=offsets[None]
         )
         mask = FineMask(logits, Scope(Box(0, 0, *SIZE)), SIZE)
-        found = instruments_of_frame(Finder(segmenter.description), outputs, mask)
+        found = instruments_of_frame(Finder(description), outputs, mask)
         return sorted(each.name for each in found)
 
     return find
@@ -57,9 +60,9 @@ def test_a_grasper_is_parted_from_the_bag_that_it_holds(found_in):
     assert found_in(bag, ("grasper", (0, 28), (32, 28), 6, True)) == ["grasper", "specimen_bag"]
 
 
-def test_two_kinds_that_meet_at_one_peak_are_two(found_in):
-    rods = ("hook", (79, 5), (41, 30), 8, True), ("grasper", (0, 5), (38, 30), 6, False)
-    assert found_in(*rods) == ["grasper", "hook"]
+def test_a_shaft_from_the_rim_needs_more_to_be_a_bag_than_a_rod_adrift_does(found_in):
+    assert found_in(("specimen_bag", (22, 28), (52, 28), 8, True)) == ["specimen_bag"]
+    assert found_in(("specimen_bag", (0, 28), (30, 28), 8, True)) == ["unknown"]
 
 
 def test_two_heads_in_one_line_are_not_joined_across_the_gap(found_in):

@@ -7,6 +7,7 @@ from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.description.naming import NameCalibration
 from robustsurg_deploy.description.vocabulary import KINDS
 from robustsurg_deploy.drawing.paints import chosen_paints
+from robustsurg_deploy.runtime.instruments.decoder import LearntKinds
 from robustsurg_deploy.runtime.instruments.naming import Namer
 
 
@@ -18,7 +19,9 @@ def described(instruments, kinds=KINDS):
         ),
         input_size=(64, 64),
         architecture=SegmentationArchitecture(kinds=kinds),
-        naming=NameCalibration(temperature=2, unknown_below=0.3, stricter={"clipper": 0.6}),
+        naming=NameCalibration(
+            temperature=2, clear_margin=6, unknown_below=0.3, stricter={"clipper": 0.6}
+        ),
     )
 
 
@@ -50,9 +53,11 @@ def test_a_name_that_is_held_gives_way_only_to_a_clear_lead():
     assert NAMER.name(beliefs(hook=0.31), held="unknown").name == "unknown"
 
 
-def test_the_temperature_softens_the_scores():
-    scores = NAMER.kind_scores(np.array([0.9, 0.1, 0, 0, 0, 0, 0]), np.array([1.0, 0]))
-    assert scores[:2] == pytest.approx([0.75, 0.25])
+@pytest.mark.parametrize(("margin", "odds"), [(20, 9), (6, 9), (3, 3)])
+def test_the_temperature_softens_the_scores_and_a_faint_head_does_so_more(margin, odds):
+    learnt = LearntKinds(np.array([81, 1, 0, 0, 0, 0, 0]) / 82, margin)
+    scores = NAMER.kind_scores(learnt, np.array([1.0, 0]))
+    assert scores[:2] == pytest.approx([odds / (odds + 1), 1 / (odds + 1)])
 
 
 def test_a_kind_without_a_class_takes_the_catch_all_or_keeps_the_networks():
@@ -62,7 +67,7 @@ def test_a_kind_without_a_class_takes_the_catch_all_or_keeps_the_networks():
 
 def test_a_class_that_is_no_learnt_kind_names_its_instruments():
     namer = Namer(described(["grasper", "stapler"]))
-    scores = namer.kind_scores(beliefs(clipper=0.99), class_shares=np.array([0.2, 0.8]))
+    scores = namer.kind_scores(LearntKinds(beliefs(clipper=0.99), 8), np.array([0.2, 0.8]))
     assert namer.name(scores) == ("stapler", pytest.approx(0.8))
     assert namer.class_id("stapler", 1) == 2
 
