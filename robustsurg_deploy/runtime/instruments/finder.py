@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -33,9 +34,9 @@ class Sighting:
 
 def instrument_margin(logits: Array, class_ids: list[int]) -> Array:
     """By how much the best instrument class leads the best of the others."""
-    others = np.ones(len(logits), bool)
-    others[class_ids] = False
-    return logits[class_ids].max(axis=0) - logits[others].max(axis=0, initial=-1e4)
+    others = (plane for index, plane in enumerate(logits) if index not in class_ids)
+    best = reduce(np.maximum, (logits[index] for index in class_ids))
+    return best - reduce(np.maximum, others, np.float32(-1e4))
 
 
 class Finder:

@@ -12,6 +12,7 @@ import numpy as np
 from robustsurg_deploy.runtime.instruments.finder import Sighting
 from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.instruments.shapes import Shape
+from robustsurg_deploy.support.arrays import Array
 
 MEMORY_S = 1.5  # out of sight for longer, an instrument comes back with a new id
 SETTLE_S = 0.19  # in sight for less, it may be a speck
@@ -45,15 +46,16 @@ class Track:
     def cost(self, sighting: Sighting, time: float) -> float:
         before, now = self.sighting.shape, sighting.shape
         elapsed = time - self.last_seen
-        motion = min(math.dist(self.tip, sighting.tip) / TIP_MOVE, 1.5)
-        motion += math.dist(before.base, now.base) / BASE_MOVE
+        motion = min(_distance(self.tip, sighting.tip) / TIP_MOVE, 1.5)
+        motion += _distance(before.base, now.base) / BASE_MOVE
         if before.is_long and now.is_long:
             motion += math.acos(min(1, abs(float(before.axis @ now.axis)))) / TURN
         motion /= 1 + SLACK * min(elapsed / SLACK_S, 1)
-        seen_s = float(self._evidence.sum())
-        unlike = np.abs(self._evidence / seen_s - sighting.kind_scores).sum()
+        evidence, scores = self._evidence.tolist(), sighting.kind_scores.tolist()
+        seen_s = sum(evidence)
+        unlike = sum(abs(held / seen_s - new) for held, new in zip(evidence, scores, strict=True))
         youth = math.exp(-seen_s / YOUTH_S)  # a track seen for longer has first claim
-        return motion + UNLIKE_COST * float(unlike) + ABSENCE_COST * elapsed + YOUTH_COST * youth
+        return motion + UNLIKE_COST * unlike + ABSENCE_COST * elapsed + YOUTH_COST * youth
 
     def follow(self, sighting: Sighting, time: float) -> None:
         elapsed = max(time - self.last_seen, 1e-3)
@@ -71,8 +73,8 @@ class Track:
 
     def _move_tip(self, sighting: Sighting, time: float, elapsed: float) -> None:
         move = sighting.tip - self.tip
-        distance = math.hypot(*move)
-        shaft_move = math.dist(sighting.shape.centre, self.sighting.shape.centre)
+        distance = math.hypot(*move.tolist())
+        shaft_move = _distance(sighting.shape.centre, self.sighting.shape.centre)
         if distance > LEAP + 2 * shaft_move and time - self._last_followed < LEAP_S:
             return
         self._last_followed = time
@@ -116,6 +118,11 @@ class Tracker:
         self._tracks = tracks
         self._time = time
         return sorted(seen, key=lambda track: track.number)
+
+
+def _distance(first: Array, second: Array) -> float:
+    """Several times quicker on lists than on arrays."""
+    return math.dist(first.tolist(), second.tolist())
 
 
 def _matches(sightings: list[Sighting], tracks: list[Track], time: float) -> list[int]:
