@@ -18,6 +18,7 @@ STRIDE = 32  # the detector's sides are multiples of this
 FULL_SIDE = 1920
 SMALL_SIDE, MAX_ZOOM = 960, 1.5  # a smaller frame is enlarged, as its letters are small too
 EDGE_SCORE, PEAK_SCORE = 0.15, 0.3
+THICK_CORE, THICK_PEAK_SCORE = 24, 0.7  # pixels; what is this large and still doubtful is tissue
 # The detector marks a line's core, which is about half as thick as its letters.
 PADDING_IN_CORES, PADDING_PIXELS = 1.2, 3
 
@@ -35,15 +36,27 @@ class TextFinder:
     def __call__(self, frame: Image) -> list[Box]:
         longer = max(frame.shape[:2])
         zoom = min(self._side / longer, MAX_ZOOM, max(1, SMALL_SIDE / longer))
-        return _boxes_in(self._scores(frame, zoom), frame)
+        # The coarse look is quick, and finds large writing that the fine one takes in part.
+        zooms = [zoom, zoom / 4] if zoom * longer > SMALL_SIDE else [zoom]
+        return [box for each in zooms for box in _boxes_in(self._scores(frame, each), frame)]
 
     def _scores(self, frame: Image, zoom: float) -> Array:
         """For each pixel of the resized frame, how like the core of a line of text it is."""
         height, width = (STRIDE * max(1, round(zoom * side / STRIDE)) for side in frame.shape[:2])
         method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
         resized = cv2.resize(frame, (width, height), interpolation=method)
-        blob = cv2.dnn.blobFromImage(resized, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
-        return _detector(self._threads).create_infer_request().infer([blob])[0][0, 0]
+        shown = np.vstack([resized, _decoy(width)])
+        blob = cv2.dnn.blobFromImage(shown, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
+        return _detector(self._threads).create_infer_request().infer([blob])[0][0, 0, :height]
+
+
+def _decoy(width: int) -> Image:
+    """A line of writing. Shown none, the detector often takes all the tissue for one huge word."""
+    strip = np.zeros((STRIDE, width, 3), np.uint8)
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    return cv2.putText(
+        strip, "Sample text 0123456789", (8, 22), font, 0.6, (255,) * 3, 1, cv2.LINE_AA
+    )
 
 
 @functools.cache
@@ -61,9 +74,11 @@ def _boxes_in(scores: Array, frame: Image) -> list[Box]:
     boxes = []
     for core in cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, across, down = cv2.boundingRect(core)
-        if scores[y : y + down, x : x + across].max() < PEAK_SCORE:
+        thickness = min(cv2.minAreaRect(core)[1]) + 1
+        least = PEAK_SCORE if thickness < THICK_CORE else THICK_PEAK_SCORE
+        if scores[y : y + down, x : x + across].max() < least:
             continue
-        padding = PADDING_IN_CORES * (min(cv2.minAreaRect(core)[1]) + 1) + PADDING_PIXELS
+        padding = PADDING_IN_CORES * thickness + PADDING_PIXELS
         left, top = map(math.floor, np.subtract((x, y), padding) * scale)
         right, bottom = map(math.ceil, np.add((x + across, y + down), padding) * scale)
         boxes.append(Box(max(0, top), max(0, left), min(height, bottom), min(width, right)))
