@@ -5,42 +5,18 @@ python training/fit_naming.py DATA runs/lite/lite.int8.onnx runs/lite/last.safet
 The first file is the one that runs. No weight changes.
 """
 
-import json
 import sys
 from pathlib import Path
 
-import onnx
-import safetensors.numpy
+from description_files import write_field
 
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.data.datasets import open_dataset
-from robustsurg_deploy.description.model import METADATA_KEY
-from robustsurg_deploy.description.naming import NameCalibration
 from robustsurg_deploy.evaluation.naming import fit_naming
-from robustsurg_deploy.support.files import find_files, replacing
+from robustsurg_deploy.support.files import find_files
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
-from robustsurg_deploy.weights import is_checkpoint
 
 STRANGE_SETS = "desmoke", "robustmis/val/images"  # robotic hysterectomies, and colorectal surgery
-
-
-def with_naming(description: str, naming: NameCalibration) -> str:
-    return json.dumps(json.loads(description) | {"naming": naming.model_dump()})
-
-
-def write_naming(path: Path, naming: NameCalibration) -> None:
-    if is_checkpoint(path):
-        with safetensors.safe_open(path, "numpy") as file:
-            metadata = file.metadata()
-        metadata[METADATA_KEY] = with_naming(metadata[METADATA_KEY], naming)
-        content = safetensors.numpy.save(safetensors.numpy.load_file(path), metadata)
-    else:
-        model = onnx.load(path, load_external_data=False)
-        (entry,) = (each for each in model.metadata_props if each.key == METADATA_KEY)
-        entry.value = with_naming(entry.value, naming)
-        content = model.SerializeToString()
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
 
 
 if __name__ == "__main__":
@@ -50,5 +26,5 @@ if __name__ == "__main__":
         Segmenter(files[0]), [open_dataset(data / "m2cai16").subset("val")], strange
     )
     for each in files:
-        write_naming(each, fitted)
+        write_field(each, "naming", fitted)
     print(fitted)

@@ -15,6 +15,7 @@ from robustsurg_deploy.analysis.second_pass import Findings
 from robustsurg_deploy.analysis.tracks import Track, Tracks
 from robustsurg_deploy.analysis.usable import Interval
 from robustsurg_deploy.description.classes import ClassInfo, Colour
+from robustsurg_deploy.description.views import View
 from robustsurg_deploy.description.vocabulary import kind_colour
 from robustsurg_deploy.drawing.captions import AMBER, class_title
 from robustsurg_deploy.drawing.overlay import OverlayStyle
@@ -23,6 +24,12 @@ from robustsurg_deploy.support.arrays import Array, Size
 WIDTH = 1000
 LANE = 24
 MAX_LISTED = 300  # entries, or tracks
+VIEW_LANES: dict[View, tuple[str, Colour]] = {
+    "inside": ("inside the body", (110, 200, 150)),
+    "trocar": ("in a trocar", (130, 170, 240)),
+    "outside": ("outside the body", (240, 110, 110)),
+    "blank": ("no picture", (160, 160, 170)),
+}
 SIDES = (  # clockwise
     *("right", "lower right", "bottom", "lower left"),
     *("left", "upper left", "top", "upper right"),
@@ -49,7 +56,7 @@ def title_of(kind: str) -> str:
 
 
 def timeline_html(findings: Findings, shown: Mapping[int, ClassInfo]) -> str:
-    """A lane for each kind of instrument, each class to its own scale, and unusable frames."""
+    """A lane for each view, each kind of instrument, each class, and unusable frames."""
     timeline = findings.timeline
     times, shares, unusable = timeline.columns()
     span = max(timeline.end - timeline.start, 1e-6)
@@ -73,7 +80,12 @@ def timeline_html(findings: Findings, shown: Mapping[int, ClassInfo]) -> str:
         steps = "".join(f"V{y:.1f}H{x:.1f}" for y, x in zip(tops, edges[1:], strict=True))
         return f"M0 {LANE}{steps}V{LANE}Z"
 
-    lanes = [
+    lanes = []
+    for view, (title, colour) in VIEW_LANES.items():
+        if stays := [Interval(each.start, each.end) for each in timeline.views.of(view)]:
+            seconds = sum(stay.seconds for stay in stays)
+            lanes.append(lane(title, clock(seconds), colour, bars(stays)))
+    lanes += [
         lane(title_of(kind), "in view", kind_colour(kind), bars(findings.activity.in_view[kind]))
         for kind in findings.summary["instruments"]
     ]
@@ -93,6 +105,24 @@ def _extent(peak: float) -> str:
     if not peak:
         return "not seen"
     return "under 1%" if peak < 0.01 else f"up to {peak:.0%}"
+
+
+def views_html(findings: Findings) -> str:
+    """The table of spans, with its heading; nothing for a model that cannot tell the view."""
+    spans = findings.timeline.views.all
+    if not spans:
+        return ""
+    rows = "".join(
+        f'<tr><th scope="row">{VIEW_LANES[span.view][0]}</th>'
+        f'<td><button type="button" data-time="{span.start}">{clock(span.start)}</button></td>'
+        f"<td>{clock(span.end)}</td><td>{span.seconds:.1f} s</td></tr>"
+        for span in spans[:MAX_LISTED]
+    )
+    headings = "".join(f"<th>{heading}</th>" for heading in ("View", "From", "To", "Lasts"))
+    return (
+        '<h3>Where the scope was</h3><div class="rs-table rs-spans" tabindex="0">'
+        f"<table><tr>{headings}</tr>{rows}</table></div>{_more(len(spans), 'views.csv')}"
+    )
 
 
 def instruments_html(findings: Findings) -> str:

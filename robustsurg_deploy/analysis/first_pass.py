@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from robustsurg_deploy.analysis.areas import shares_and_confidence
 from robustsurg_deploy.analysis.camera import CameraMotion
+from robustsurg_deploy.description.views import View
 from robustsurg_deploy.runtime.instruments.instrument import Detection, Instrument, Point
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.scope.geometry import Box
@@ -39,6 +40,7 @@ class Observation:
     time: float
     end: float
     familiar: bool | None
+    view: View | None = None
     shares: tuple[float, ...]
     confidence: float
     picture: Box
@@ -80,6 +82,7 @@ class Observer:
             time=round(result.time, 6),
             end=round(result.time + result.source.duration, 6),
             familiar=result.familiar,
+            view=result.view,
             shares=tuple(shares.round(4).tolist()),
             confidence=round(confidence, 4),
             picture=result.box,

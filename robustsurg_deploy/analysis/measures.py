@@ -1,4 +1,4 @@
-"""A recording's measures. One that its frame rate is too low for is None."""
+"""A recording's measures. One for which it has too few frames, or too few usable, is None."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,18 +25,31 @@ MIN_RATES = {
     "smoothness": 5,
 }
 SLACK = 0.95  # 5 frames a second, taken from 29.97, are not quite 5
+# With less usable footage than both of these, a 0 would say nothing about the recording.
+MIN_USABLE_SHARE = 0.1
+MIN_USABLE_S = 10.0
 
 
 class Measures:
     def __init__(self, timeline: Timeline, activity: Activity) -> None:
         self._activity = activity
         self.rate = timeline.frames / timeline.seconds if timeline.seconds else 0
+        self._timeline = timeline
+        enough_s = min(MIN_USABLE_S, MIN_USABLE_SHARE * timeline.seconds)
+        self._lacks_footage = timeline.usable_seconds < enough_s
         self.not_taken = {
-            name: least for name, least in MIN_RATES.items() if self.rate < SLACK * least
+            name: least
+            for name, least in MIN_RATES.items()
+            if self._lacks_footage or self.rate < SLACK * least
         }
 
     def warning(self) -> str | None:
         """In the form of a note about the input."""
+        if self._lacks_footage:
+            return (
+                f"only {self._timeline.usable_seconds:.1f} of {self._timeline.seconds:.1f} seconds "
+                "are usable, which is too little to measure, so every measure is null"
+            )
         if not self.not_taken:
             return None
         return (

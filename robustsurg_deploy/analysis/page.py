@@ -13,6 +13,7 @@ from robustsurg_deploy.analysis.charts import (
     instruments_html,
     key_frame_html,
     timeline_html,
+    views_html,
 )
 from robustsurg_deploy.analysis.key_frames import KeyFrame
 from robustsurg_deploy.analysis.second_pass import Findings
@@ -91,7 +92,7 @@ class Report:
             for key in self.key_frames
             if findings.usable.at(key.time)
         )
-        return f"""<h2>What was in view</h2>{timeline_html(findings, classes)}
+        return f"""<h2>What was in view</h2>{timeline_html(findings, classes)}{views_html(findings)}
 <h2>Instruments</h2>{instruments_html(findings)}
 <h2>Key frames</h2><div class="rs-frames">{key_frames or "No usable frame."}</div>"""
 

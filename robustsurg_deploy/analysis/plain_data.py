@@ -16,6 +16,7 @@ def result_record(result: Result, classes: Sequence[str]) -> dict[str, Any]:
         "width": result.source.size[1],
         "box": list(result.box),
         "familiar": result.familiar,
+        "view": result.view,
         "confidence": round(confidence, 4),
         "areas": dict(zip(classes, shares.round(4).tolist(), strict=True)),
         "instruments": [

@@ -13,7 +13,13 @@ from robustsurg_deploy.analysis.fragments import find_fragments
 from robustsurg_deploy.analysis.joining import join
 from robustsurg_deploy.analysis.measures import Measures
 from robustsurg_deploy.analysis.naming import named_tracks
-from robustsurg_deploy.analysis.tables import BY_FRAME, FrameTables, write_events, write_tracks
+from robustsurg_deploy.analysis.tables import (
+    BY_FRAME,
+    FrameTables,
+    write_events,
+    write_tracks,
+    write_views,
+)
 from robustsurg_deploy.analysis.timeline import Timeline
 from robustsurg_deploy.analysis.tracks import Tracks
 from robustsurg_deploy.analysis.usable import Usable
@@ -70,6 +76,7 @@ class SecondPass:
         measures = Measures(timeline, activity)
         write_events(folder / "events.csv", tracks, measures)
         write_tracks(folder / "tracks.csv", tracks, measures)
+        write_views(folder / "views.csv", timeline.views)
         summary = self._summary(timeline, measures)
         return Findings(self._usable, tracks, timeline, activity, measures, summary)
 
@@ -82,6 +89,7 @@ class SecondPass:
             "end": round(timeline.end, 4),
             "seconds": round(timeline.end - timeline.start, 3),
             "usable_seconds": round(timeline.usable_seconds, 3),
+            "view_seconds": timeline.views.seconds(),
             "frames_a_second": round(measures.rate, 3),
             "mean_shares": dict(zip(self._classes, timeline.mean_shares(), strict=True)),
             "corrections": [asdict(each) for each in self._corrections],

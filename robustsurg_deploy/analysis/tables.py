@@ -9,6 +9,7 @@ from typing import Any
 from robustsurg_deploy.analysis.first_pass import Observation, Sighting
 from robustsurg_deploy.analysis.measures import OF_A_KIND, Measures
 from robustsurg_deploy.analysis.tracks import Tracks
+from robustsurg_deploy.analysis.view_spans import ViewSpans
 from robustsurg_deploy.runtime.renaming import Identity
 from robustsurg_deploy.support.files import as_cell, replacing
 
@@ -17,6 +18,7 @@ INSTRUMENT_COLUMNS = (
     *("index", "time", "track", "name", "confidence", "tip_x", "tip_y"),
     *("top", "left", "bottom", "right", "name_confidence"),
 )
+VIEW_COLUMNS = ("view", "start", "end", "seconds", "first_index", "last_index")
 EVENT_COLUMNS = ("index", "time", "event", "track", "name")
 TRACK_COLUMNS = ("track", "name", "name_confidence", "start", "end", *OF_A_KIND, "corrected")
 
@@ -30,7 +32,7 @@ class FrameTables:
         self._frames, self._instruments, self._tracks = (
             self._files.enter_context(_table(path)) for path in paths
         )
-        columns = "index", "time", *classes, "confidence", "familiar", "usable"
+        columns = "index", "time", *classes, "confidence", "familiar", "usable", "view"
         self._frames.writerow(map(as_cell, columns))
         self._instruments.writerow(INSTRUMENT_COLUMNS)
 
@@ -39,7 +41,7 @@ class FrameTables:
     ) -> None:
         when = frame.index, f"{frame.time:.4f}"
         numbers = (f"{value:.4f}" for value in (*frame.shares, frame.confidence))
-        self._frames.writerow([*when, *numbers, frame.familiar, is_usable])
+        self._frames.writerow([*when, *numbers, frame.familiar, is_usable, frame.view])
         for (track, name, name_confidence), each in seen:
             sureness = f"{each.confidence:.3f}"
             tip = (f"{value:.1f}" for value in each.tip)
@@ -70,6 +72,14 @@ def write_tracks(path: Path, tracks: Tracks, measures: Measures) -> None:
             span = f"{track.stays[0].start.time:.4f}", f"{track.stays[-1].end.time:.4f}"
             values = measures.of_track(track)
             table.writerow([*who, *span, *(values[key] for key in OF_A_KIND), track.is_corrected])
+
+
+def write_views(path: Path, spans: ViewSpans) -> None:
+    with replacing(path) as scratch, _table(scratch) as table:
+        table.writerow(VIEW_COLUMNS)
+        for span in spans.all:
+            times = (f"{value:.4f}" for value in (span.start, span.end, span.seconds))
+            table.writerow([span.view, *times, span.first_index, span.last_index])
 
 
 @contextlib.contextmanager

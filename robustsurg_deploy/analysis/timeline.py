@@ -1,8 +1,9 @@
-"""A summary of a video over time, in memory that does not grow with its length."""
+"""A summary of a video over time, in memory that grows only with its changes of view."""
 
 import numpy as np
 
 from robustsurg_deploy.analysis.first_pass import Observation
+from robustsurg_deploy.analysis.view_spans import ViewSpans
 from robustsurg_deploy.support.arrays import Array
 
 MAX_COLUMNS = 400
@@ -19,6 +20,7 @@ class Timeline:
         self.usable_frames = 0
         self.seconds = 0.0  # that its frames last, which leaves out a lost feed
         self.usable_seconds = 0.0
+        self.views = ViewSpans()
         self.column_seconds = 0.02
         self._sums = np.zeros((MAX_COLUMNS, classes + 2))  # shares, usable frames, frames
 
@@ -29,6 +31,7 @@ class Timeline:
         self.frames += 1
         self.unfamiliar_frames += frame.familiar is False
         self.seconds += frame.seconds
+        self.views.add(frame)
         while (frame.time - self.start) / self.column_seconds >= MAX_COLUMNS:
             halved = self._sums[0::2] + self._sums[1::2]
             self._sums = np.concatenate([halved, np.zeros_like(halved)])

@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from robustsurg_deploy.analysis.first_pass import Observation
+from robustsurg_deploy.description.views import counts_as_inside
 
-MAX_LULL_S = 5.0  # trusted footage that is longer counts, whatever lies on either side
+# Trusted footage that is longer counts, whatever lies on either side.
+MAX_LULL_S = 5.0  # between unfamiliar frames
+MAX_GLIMPSE_S = 1.0  # between frames that are not inside the body
 
 
 class Interval(NamedTuple):
@@ -20,33 +23,49 @@ class Interval(NamedTuple):
 
 def is_trusted(frame: Observation) -> bool:
     """By itself, without regard to the frames around it."""
-    return frame.familiar is not False
+    return counts_as_inside(frame.view) and frame.familiar is not False
+
+
+class _Doubts:
+    """Intervals, of which two become one if the lull between them is brief and the shorter part."""
+
+    def __init__(self, max_lull_s: float) -> None:
+        self._max_lull_s = max_lull_s
+        self._intervals: list[Interval] = []
+
+    def add(self, doubt: Interval) -> None:
+        while self._intervals:
+            earlier = self._intervals[-1]
+            lull = doubt.start - earlier.end
+            if lull > min(self._max_lull_s, earlier.seconds + doubt.seconds):
+                break
+            doubt = Interval(self._intervals.pop().start, doubt.end)
+        self._intervals.append(doubt)
+
+    def cover(self, time: float) -> bool:
+        begun = bisect.bisect(self._intervals, time, key=lambda doubt: doubt.start)
+        return begun > 0 and time < self._intervals[begun - 1].end
 
 
 class Usable:
-    """The trusted frames, less brief lulls in footage that is mostly not trusted."""
+    """The trusted frames, less brief lulls in footage that is mostly not trusted.
+
+    A room is unfamiliar too, but it casts no doubt on the surgery between two stays in it.
+    """
 
     def __init__(self, frames: Iterable[Observation]) -> None:
-        self._doubts: list[Interval] = []
+        self._away = _Doubts(MAX_GLIMPSE_S)
+        self._unfamiliar = _Doubts(MAX_LULL_S)
         self.trusted_seconds = 0.0
         for frame in frames:
             if is_trusted(frame):
                 self.trusted_seconds += frame.seconds
             else:
-                self._doubt(Interval(frame.time, frame.end))
-
-    def _doubt(self, doubt: Interval) -> None:
-        while self._doubts:
-            earlier = self._doubts[-1]
-            lull = doubt.start - earlier.end
-            if lull > min(MAX_LULL_S, earlier.seconds + doubt.seconds):
-                break
-            doubt = Interval(self._doubts.pop().start, doubt.end)
-        self._doubts.append(doubt)
+                doubts = self._unfamiliar if counts_as_inside(frame.view) else self._away
+                doubts.add(Interval(frame.time, frame.end))
 
     def __contains__(self, frame: Observation) -> bool:
         return is_trusted(frame) and self.at(frame.time)
 
     def at(self, time: float) -> bool:
-        begun = bisect.bisect(self._doubts, time, key=lambda doubt: doubt.start)
-        return begun == 0 or time >= self._doubts[begun - 1].end
+        return not (self._away.cover(time) or self._unfamiliar.cover(time))

@@ -63,7 +63,7 @@ def model_card(segmenter: Segmenter) -> None:
     if is_bundled(segmenter.model_path):
         gr.Markdown(MODEL_CARD.read_text("utf-8"), latex_delimiters=[], elem_id="rs-card")
     else:
-        gr.JSON(segmenter.description.model_dump(exclude={"familiarity"}), label="Model")
+        gr.JSON(segmenter.description.model_dump(exclude={"familiarity", "views"}), label="Model")
 
 
 def build_page(

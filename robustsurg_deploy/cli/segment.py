@@ -60,6 +60,9 @@ def segment(
     join: Annotated[bool, Option("--join", help="Take the inputs as one recording.")] = False,
     smooth: Annotated[bool, Option(help="Steady the masks over time.")] = True,
     framing: Framing = None,
+    views: Annotated[
+        bool, Option(help="Paint and measure only the frames that are inside the body.")
+    ] = True,
     classes: Annotated[
         str | None, Option(help="What to draw: instruments, anatomy, all, or classes and kinds.")
     ] = None,
@@ -121,7 +124,7 @@ def segment(
     span = Span(seconds(start), None if end is None else seconds(end), fps)
     url = out if out and is_url(out) else None
     live = live or url is not None  # a receiver takes frames at their own pace
-    choice = ModelChoice(model, backend, framing, threads)
+    choice = ModelChoice(model, backend, framing, threads, views)
     overlay = Path(out) if out and not url else None
     outputs = Outputs(overlay, masks, report, overwrite, jsonl, url, index, ca_file)
     rate = None if frame_rate is None else parse_rate(frame_rate)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.description.views import View
 from robustsurg_deploy.description.vocabulary import UNKNOWN_KIND, kind_colour
 from robustsurg_deploy.drawing import captions
 from robustsurg_deploy.drawing.canvas import Canvas
@@ -19,6 +20,11 @@ from robustsurg_deploy.video.frame import Frame, YuvFrame
 
 UNFAMILIAR = "Unfamiliar footage: do not trust this overlay"
 BLANKED = "Unfamiliar footage: frame blanked"
+NOT_PAINTED: dict[View | None, str] = {
+    "trocar": "In a trocar: not painted",
+    "outside": "Seems to be outside the body: not painted",
+    "blank": "No picture: not painted",
+}
 HIDDEN = 255  # the slot of an instrument that is not to be shown
 
 
@@ -106,13 +112,14 @@ class Overlay:
         return self._legend + tuple((name.replace("_", " "), kind_colour(name)) for name in names)
 
     def _blanks(self, result: Result) -> bool:
-        return result.familiar is False and self.style.blank_unfamiliar
+        is_unfamiliar = result.familiar is False or result.view in ("outside", "blank")
+        return is_unfamiliar and self.style.blank_unfamiliar
 
     def _draw(self, canvas: Canvas, result: Result) -> None:
         style = self.style
         notes = [self.style.caption] if self.style.caption else []
         shown: list[Detection] = []
-        if not self._blanks(result):
+        if result.is_inside and not self._blanks(result):
             shown = [
                 each
                 for each in result.instruments.detections
@@ -126,8 +133,12 @@ class Overlay:
                 draw_markers(canvas, shown, style.labels, style.trails, self._numbered)
         if style.legend:
             captions.draw_legend(canvas, self.legend(shown))
-        if result.familiar is False:
-            notes.append(BLANKED if style.blank_unfamiliar else UNFAMILIAR)
+        if self._blanks(result):
+            notes.append(BLANKED)
+        elif not result.is_inside:
+            notes.append(NOT_PAINTED[result.view])
+        elif result.familiar is False:
+            notes.append(UNFAMILIAR)
         captions.draw_notes(canvas, notes)
 
     def _painted_slots(

@@ -56,11 +56,14 @@ def _as_exported(trained: ModelDescription, precision: Precision, size: Size) ->
             else "the checkpoint has no tests for it"
         )
         log.warning("this model file cannot flag unfamiliar footage: %s", cause)
+    if is_resized and trained.views:
+        log.warning("this model file cannot tell the view: its probe holds only at its own size")
     return trained.changed(
         precision=precision,
         input_size=size,
         scores={} if is_resized or precision == "int8" else trained.scores,
         familiarity=() if is_resized else trained.familiarity,
+        views=None if is_resized else trained.views,
     )
 
 

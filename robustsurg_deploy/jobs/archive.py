@@ -32,6 +32,7 @@ class ModelChoice:
     backend: str = "auto"
     framing: bool | None = None
     threads: int | None = None
+    views: bool = True
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,9 @@ def process_recording(recording: Path, batch: Batch) -> Row:
 def _process(recording: Path, name: str, batch: Batch) -> Row:
     segmenter, model_hash = load_once(batch.choice)
     outputs = batch.outputs_for(name)
-    provenance = provenance_of([recording], model_hash, segmenter.framing, batch.settings)
+    provenance = provenance_of(
+        [recording], model_hash, segmenter.framing, batch.settings, segmenter.views
+    )
     destinations = destinations_of(outputs, [recording])
     with locked(destinations):
         notes = migration.finished_notes(batch.folders.paths, name)

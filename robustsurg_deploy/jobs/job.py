@@ -82,7 +82,9 @@ def run_job(
             source=source,
             outputs=outputs,
             settings=settings,
-            provenance=provenance_of(inputs, model_hash, segmenter.framing, settings),
+            provenance=provenance_of(
+                inputs, model_hash, segmenter.framing, settings, segmenter.views
+            ),
             destinations=destinations,
         )
         return carry_out(job, stop or Stop(), on_result, more_sinks)
@@ -143,12 +145,14 @@ def carry_out(
                     outcome.length = round(result.time + result.source.duration - first.time, 3)
                     if result.familiar is False:
                         outcome.unfamiliar += 1
+                    outcome.not_inside += not result.is_inside
                     on_result(result)
             except KeyboardInterrupt:
                 stop.set()
             except Exception as error:
                 outcome.fail(error)
             _settle_ending(outcome, source, stop)
+            _note_views(job, outcome)
         tally = Tally(
             frames=outcome.frames,
             unfamiliar=outcome.unfamiliar,
@@ -189,6 +193,17 @@ def _settle_ending(outcome: Outcome, source: Source, stop: Stop) -> None:
             outcome.interrupt()
     elif lost:
         outcome.fail(LostFramesError(f"{source.name}: {lost} frames are lost to damage"))
+
+
+def _note_views(job: Job, outcome: Outcome) -> None:
+    """Most operations leave the body now and then. Other footage may never seem to be in it."""
+    outputs = job.outputs
+    leaves_them_out = outputs.overlay or outputs.url or outputs.report
+    if leaves_them_out and 2 * outcome.not_inside > outcome.frames:
+        job.source.omissions.note(
+            f"{outcome.not_inside} of {outcome.frames} frames do not look like the inside of a "
+            "body, so they are not painted or measured; --no-views takes every frame"
+        )
 
 
 def _open_sinks(job: Job, codec: CodecChoice, mark: str) -> list[Sink]:

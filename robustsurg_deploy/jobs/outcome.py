@@ -23,6 +23,7 @@ class Outcome:
     error: Exception | None = None  # why it failed
     frames: int = 0
     unfamiliar: int = 0
+    not_inside: int = 0
     dropped: int = 0
     seconds: float = 0  # of computing
     length: float = 0  # of the recording, in seconds

@@ -48,14 +48,14 @@ class Outputs:
 
 
 def provenance_of(
-    inputs: Sequence[Path], model_hash: str, framing: bool, settings: Settings
+    inputs: Sequence[Path], model_hash: str, framing: bool, settings: Settings, views: bool = True
 ) -> Provenance:
     """`inputs` are the files or folders of one recording. A feed has none."""
     as_stored = json.loads(json.dumps(asdict(settings)))
     return Provenance(
         input=fingerprint(inputs) if inputs else None,
         model=model_hash,
-        settings=as_stored | {"framing": framing},
+        settings=as_stored | {"framing": framing, "views": views},
     )
 
 

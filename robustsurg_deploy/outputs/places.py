@@ -32,7 +32,7 @@ REPORT = FolderPart(
     "report",
     (
         *("frames.csv", "instruments.csv", "events.csv", "tracks.csv", "tracks.txt"),
-        *("summary.json", "report.html", "first_pass.json", "first_pass.jsonl"),
+        *("views.csv", "summary.json", "report.html", "first_pass.json", "first_pass.jsonl"),
     ),
 )
 PARTS = (MASKS, REPORT)

@@ -78,7 +78,7 @@ class ReportSink:
         description = self._segmenter.description
         run = StoredRun(
             about=self._about(partial),
-            description=description.changed(seen=SeenFrames(), familiarity=()),  # both are long
+            description=description.changed(seen=SeenFrames(), familiarity=(), views=None),  # long
             video=self._video,
             key_frames=[
                 key_frame(result, confidence, description, self._style)

@@ -1,17 +1,16 @@
 """Whether a frame's feature statistics are like those of the training frames."""
 
 import base64
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from robustsurg_deploy.description.familiarity import ColourTest, DistanceTest
+from robustsurg_deploy.runtime.doubt import Doubt
 from robustsurg_deploy.support.arrays import Array
 
 DOUBT_RATE = 8  # seconds of distrust for each second of unfamiliar frames
 MAX_DOUBT_S = 2.0
-MAX_STEP_S = 0.1  # that one frame can stand for
 
 
 def scorer(test: DistanceTest | ColourTest) -> Callable[[Array], Array]:
@@ -53,15 +52,7 @@ class SteadyFamiliarity:
     """
 
     def __init__(self) -> None:
-        self._doubt_s = 0.0
-        self._time = math.inf
+        self._doubt = Doubt(DOUBT_RATE, MAX_DOUBT_S)
 
     def __call__(self, familiar: bool | None, time: float) -> bool | None:
-        if time < self._time:  # the start, or a step back
-            self._doubt_s, self._time = 0.0, time
-        elapsed, self._time = time - self._time, time
-        if familiar is False:
-            self._doubt_s = min(self._doubt_s + DOUBT_RATE * min(elapsed, MAX_STEP_S), MAX_DOUBT_S)
-            return False
-        self._doubt_s = max(self._doubt_s - elapsed, 0.0)
-        return False if self._doubt_s else familiar
+        return False if self._doubt(familiar is False, time) else familiar

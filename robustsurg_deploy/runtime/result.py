@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from robustsurg_deploy.description.views import View
+from robustsurg_deploy.description.views import View, counts_as_inside
 from robustsurg_deploy.runtime.instruments.instrument import Instruments
 from robustsurg_deploy.runtime.upsampling import FineMask, place_in_frame
 from robustsurg_deploy.scope.geometry import Box, Scope
@@ -25,12 +25,13 @@ class Result:
     stage_seconds: dict[str, float] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"Result(familiar={self.familiar}, box={self.box}, seconds={self.seconds})"
+        verdicts = f"view={self.view!r}, familiar={self.familiar}"
+        return f"Result({verdicts}, box={self.box}, seconds={self.seconds})"
 
     @property
     def is_inside(self) -> bool:
         """Whether to paint and measure it: True too if the model cannot tell the view."""
-        return self.view in ("inside", None)
+        return counts_as_inside(self.view)
 
     @property
     def seconds(self) -> float:

@@ -39,10 +39,12 @@ class Segmenter:
         backend: str = "auto",
         framing: bool | None = None,
         threads: int | None = None,
+        views: bool = True,
     ) -> None:
         """`framing` overrides whether the model is shown only the scope's picture.
 
         `threads` limits the cores in use. It also sets OpenCV's limit, which is the process's.
+        Without `views`, each result's view is None, so every frame is painted and measured.
         """
         self.model_path = locate(model, backend)
         self.cores = Cores(threads)
@@ -50,10 +52,11 @@ class Segmenter:
             cv2.setNumThreads(self.cores.count)
         self.engine = load_backend(model, backend, "segmentation", self.cores)
         self.backend = self.engine.info
-        self.description = self.engine.description
+        self._model = Model(self.engine, views)
+        self.description = self._model.description
         self.classes = list(self.description.class_names)
         self.framing = self.description.framing if framing is None else framing
-        self._model = Model(self.engine)
+        self.views = views
         self.instrument_names = list(self.description.kinds)  # besides "unknown"
 
     def __call__(self, rgb: Image) -> Result:
@@ -74,6 +77,7 @@ class Segmenter:
             source=frame,
             fine_mask=mask,
             familiar=prediction.familiar,
+            view=prediction.view,
             instruments=instruments,
             model_input=prediction.model_input,
             stage_seconds=prediction.stage_seconds | stopwatch.stage_seconds,

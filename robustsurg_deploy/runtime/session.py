@@ -6,6 +6,7 @@ from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from robustsurg_deploy.backends.protocol import OVERLAPPING_CALLS
+from robustsurg_deploy.description.views import counts_as_inside
 from robustsurg_deploy.runtime.familiarity import SteadyFamiliarity
 from robustsurg_deploy.runtime.instruments.listing import TrackedInstruments
 from robustsurg_deploy.runtime.model import Model, Prediction
@@ -13,6 +14,7 @@ from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.smoothing import Smoother
 from robustsurg_deploy.runtime.upsampling import FineMask
+from robustsurg_deploy.runtime.views import SteadyView
 from robustsurg_deploy.scope.following import SteadyFraming
 from robustsurg_deploy.scope.geometry import Box, Scope
 from robustsurg_deploy.support.arrays import Image
@@ -35,6 +37,7 @@ class Session:
         self._smoother = Smoother(model.finder.class_ids) if smooth else None
         self._instruments = TrackedInstruments(model.finder)
         self._familiarity = SteadyFamiliarity()
+        self._view = SteadyView()
         self._index = -1
         self._time = -PERIOD
 
@@ -82,6 +85,14 @@ class Session:
         self._framing.update(frame.preview)
         return self._framing.scope.scaled(frame.reduction)
 
+    def _steady_familiar(self, prediction: Prediction) -> bool | None:
+        """A frame that is not inside the body is no reason to distrust those that follow it."""
+        time = prediction.frame.time
+        if prediction.familiar is False and not counts_as_inside(prediction.view):
+            self._familiarity(None, time)
+            return False
+        return self._familiarity(prediction.familiar, time)
+
     def _follow(self, prediction: Prediction) -> Result:
         stopwatch = Stopwatch()
         frame = prediction.frame
@@ -99,7 +110,8 @@ class Session:
         return Result(
             source=frame,
             fine_mask=instruments.instance_map.mask,
-            familiar=self._familiarity(prediction.familiar, frame.time),
+            familiar=self._steady_familiar(prediction),
+            view=self._view(prediction.view, frame.time),
             instruments=instruments,
             model_input=prediction.model_input,
             stage_seconds=prediction.stage_seconds | stopwatch.stage_seconds,

@@ -114,7 +114,8 @@ class Service:
             if not request.headers.get("accept", "").startswith("image/png"):
                 return JSONResponse(self._answer(result))
             png = encode_mask(StoredMask(0, 0, result.mask), self._segmenter.description.classes)
-            return Response(png, 200, {"X-Familiar": json.dumps(result.familiar)}, "image/png")
+            verdicts = {"X-Familiar": json.dumps(result.familiar), "X-View": result.view or "null"}
+            return Response(png, 200, verdicts, "image/png")
 
         with self._admit("segment") as has_room:
             if not has_room:

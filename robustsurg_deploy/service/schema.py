@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, Field
 
+from robustsurg_deploy.description.views import View
+
 Bounds = tuple[int, int, int, int]
 
 
@@ -29,6 +31,9 @@ class Answer(BaseModel):
     width: int
     box: Bounds = Field(description="The scope's picture: top, left, bottom and right.")
     familiar: bool | None = Field(description="False if the frame is unlike the training data.")
+    view: View | None = Field(
+        description="Where the scope is. Rely only on frames that are inside."
+    )
     confidence: float
     areas: dict[str, float] = Field(description="Each class's share of the scope's picture.")
     masks: dict[str, RunLengths] = Field(description="For each class that is present.")

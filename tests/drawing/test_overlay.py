@@ -65,6 +65,14 @@ def test_unfamiliar_frames_are_flagged_or_blanked(segmenter, result):
     assert draw(segmenter, result, blank_unfamiliar=True)[40:].all()
 
 
+@pytest.mark.parametrize("view", ["trocar", "outside", "blank"])
+def test_a_frame_that_is_not_inside_gets_a_note_and_no_paint(segmenter, result, view):
+    away = replace(result, view=view)
+    assert np.array_equal(draw(segmenter, away)[40:], result.frame[40:])
+    assert (draw(segmenter, away)[:12] != result.frame[:12]).any()
+    assert draw(segmenter, away, blank_unfamiliar=True)[40:].any() == (view == "trocar")
+
+
 def test_instruments_get_their_colour_a_tip_and_a_name():
     follow, (image, mask) = Oracle(has_heads=False), Phantom().draw(0)
     result = follow(image, mask)

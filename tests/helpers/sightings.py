@@ -46,7 +46,7 @@ class Seen:
         )
 
 
-def recording(seen, seconds=20, rate=25, is_familiar=lambda time: True):
+def recording(seen, seconds=20, rate=25, is_familiar=lambda time: True, view=lambda time: None):
     for index in range(round(seconds * rate)):
         time = index / rate
         shares = [0.0] * len(DESCRIPTION.classes)
@@ -56,6 +56,7 @@ def recording(seen, seconds=20, rate=25, is_familiar=lambda time: True):
             time=time,
             end=(index + 1) / rate,
             familiar=is_familiar(time),
+            view=view(time),
             shares=tuple(shares),
             confidence=0.9,
             picture=PICTURE,

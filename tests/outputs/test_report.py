@@ -63,7 +63,7 @@ def test_a_report_of_part_of_a_video_with_hostile_names(cli, phantom_models, tmp
         ("20", "0.8000", "False"),
         ("25", "1.0000", "False"),
     ]
-    assert sum(map(float, list(rows[0].values())[2:-3])) == pytest.approx(1, abs=1e-3)
+    assert sum(map(float, list(rows[0].values())[2:-4])) == pytest.approx(1, abs=1e-3)
     assert float(rows[0]["'=1+<script>"]) > 0.1
     summary = json.loads((tmp_path / "r/summary.json").read_text())
     assert summary["model"]["sha256"] == hashlib.sha256(model.SerializeToString()).hexdigest()

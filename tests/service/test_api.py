@@ -61,6 +61,7 @@ def test_answers_are_the_segmenters_own_and_leave_no_file(client, segmenter, scr
     expected = segmenter(FRAME)
     answer = Answer(**client.post("/v1/segment", content=png(FRAME)).json())
     assert answer.familiar == expected.familiar and tuple(answer.box) == expected.box
+    assert answer.view == expected.view == "inside"
     mask = np.zeros_like(expected.mask)
     for name, runs in answer.masks.items():
         mask[coco.decode(runs.model_dump()) > 0] = segmenter.classes.index(name)
@@ -73,6 +74,7 @@ def test_answers_are_the_segmenters_own_and_leave_no_file(client, segmenter, scr
 
     picture = client.post("/v1/segment", content=png(FRAME), headers={"Accept": "image/png"})
     assert np.array_equal(PIL.Image.open(io.BytesIO(picture.content)), expected.mask)
+    assert picture.headers["X-View"] == "inside"
     assert metric(client, "latency_seconds_count", "segment") >= 2
     assert not [path for path in scratch.rglob("*") if path.is_file()]
 

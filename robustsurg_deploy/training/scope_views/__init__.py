@@ -1,0 +1,1 @@
+"""Fit the probe behind `result.view`."""
