@@ -22,7 +22,7 @@ from robustsurg_deploy.training.scope_views.material import (
 )
 
 ROOMS_A_PHOTOGRAPH = 6
-THINNING = 6  # for `large`, of the larger sets
+THINNING = 10  # for `large`, of the larger sets
 CLIPS = "video05", "video15"
 
 

@@ -19,7 +19,7 @@ from robustsurg_deploy.training.scope_views.statistics import Statistics
 from robustsurg_deploy.weights.assembly import assembled
 
 EXAMPLES = 4500
-EXAMPLES_IF_FROZEN = 500  # such a backbone is slow, and its features need fewer
+EXAMPLES_IF_FROZEN = 400  # such a backbone is slow, and its features need fewer
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
