@@ -12,6 +12,7 @@ from robustsurg_deploy.runtime.instruments.instrument import Instrument, Point
 from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.renaming import renamed
 from robustsurg_deploy.runtime.result import Result
+from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.support.arrays import Size
 from robustsurg_deploy.support.pictures import as_data_address
 
@@ -64,6 +65,7 @@ class KeyFrame:
     size: Size
     picture: str  # a data address; all but the instruments is painted
     outlines: list[Outline]
+    hidden: tuple[Box, ...] = ()  # text and panels, which are black in the picture
 
 
 def key_frame(

@@ -1,11 +1,11 @@
 const video = document.querySelector("video"), chooser = document.querySelector("input");
 const refusal = document.querySelector("[role=alert]"), start = Number(video.dataset.begins);
 
-// A page on disk may not read a video's bytes, so a hidden script beside it says whose it is.
-const markAt = (src) =>
+// A page on disk may not read a video's bytes, so hidden scripts beside it give its name and say whose it is.
+const valueIn = (src, name) =>
   new Promise((resolve) => {
-    window.overlayMark = null;
-    const done = () => resolve(window.overlayMark);
+    window[name] = null;
+    const done = () => resolve(window[name]);
     document.head.append(Object.assign(document.createElement("script"), { src, onload: done, onerror: done }));
   });
 
@@ -28,9 +28,10 @@ function settle(isOurs, otherwise) {
 
 async function findVideo() {
   let complaint = "";
-  for (const [src, markSrc] of JSON.parse(video.dataset.places)) {
-    const mark = await markAt(markSrc);
-    if (mark === video.dataset.mark && (await opens(src))) return settle(true, "");
+  for (const folder of JSON.parse(video.dataset.folders)) {
+    const name = await valueIn(`${folder}/.${video.dataset.mark}.overlay.js`, "overlayName");
+    const mark = name && (await valueIn(`${folder}/.${name}.mark.js`, "overlayMark"));
+    if (mark === video.dataset.mark && (await opens(`${folder}/${name}`))) return settle(true, "");
     if (mark && mark !== video.dataset.mark) complaint = "The overlay video near this page is another recording's, so it is not shown.";
   }
   settle(false, complaint);

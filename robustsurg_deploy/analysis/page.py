@@ -45,7 +45,7 @@ class VideoLink:
     """Where the page looks for its overlay, and how it knows it from another recording's."""
 
     mark: str = ""
-    places: tuple[tuple[str, str], ...] = ()  # relative addresses of a video and of its mark
+    folders: tuple[str, ...] = ()  # relative addresses; the video's name may be a patient's
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Report:
 
     def page(self, style: OverlayStyle, video: VideoLink) -> str:
         summary = self.summary
-        title = escape(summary["input"])
+        title = escape(summary["title"])
         model = summary["model"]
         return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -108,12 +108,13 @@ class Report:
 Research use only; not a medical device.</p>
 {"".join(f'<p class="warning">{escape(warning)}</p>' for warning in self.warnings())}
 <video controls hidden data-begins="{summary["start"]}" data-seconds="{summary["seconds"]}"
-data-mark="{escape(video.mark)}" data-places="{escape(json.dumps(video.places))}"></video>
+data-mark="{escape(video.mark)}" data-folders="{escape(json.dumps(video.folders))}"></video>
 <p class="caption">Names in the video may differ from the final ones below.</p>
 <p class="warning" role="alert" hidden></p>
 <label>To go to a moment with a click, open the overlay video here: <input type="file"></label>
 {self.charts(style)}
 <footer>Model {escape(model["name"])} (SHA-256 {escape(model["sha256"])}), run with
-{escape(summary["backend"])}. Key frames are not anonymised.</footer>
+{escape(summary["backend"])}. Text and all that surrounds the scope's picture are blacked
+out of the key frames automatically. Look through them before you pass this page on.</footer>
 <script>{CHARTS_SCRIPT}{SCRIPT}</script></html>
 """

@@ -15,7 +15,6 @@ from typing import Any
 import av
 import numpy as np
 
-from robustsurg_deploy.analysis.key_frames import key_frame
 from robustsurg_deploy.analysis.page import Report
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
@@ -23,6 +22,7 @@ from robustsurg_deploy.runtime.instruments.instrument import Detection, Instrume
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.scope.geometry import Scope
+from robustsurg_deploy.sharing.key_frames import cleaned_key_frame
 from robustsurg_deploy.support.arrays import Image, Mask, Size
 from robustsurg_deploy.video.frame import DEFAULT_RATE, Slot, frame_at
 from robustsurg_deploy.video.planes import Planes
@@ -139,7 +139,7 @@ class Review:
         report = self._report
         assert report is not None
         key_frames = [
-            key_frame(result, key.confidence, report.description, style)
+            cleaned_key_frame(result, key.confidence, key.hidden, report.description, style)
             for key, result in zip(report.key_frames, self._key_results, strict=True)
         ]
         return replace(report, key_frames=key_frames)

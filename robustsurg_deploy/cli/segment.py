@@ -31,6 +31,9 @@ def segment(
         Path | None, Option(help="A folder for one PNG mask a frame, or NAME.mkv for one file.")
     ] = None,
     report: Annotated[Path | None, Option(help="A folder for CSV, JSON and HTML.")] = None,
+    title: Annotated[
+        str | None, Option(help="The report's title; by default a tag that names nobody.")
+    ] = None,
     corrections: Annotated[
         Path | None,
         Option(help="A CSV file of tracks to rename, merge or drop in --report. No model runs."),
@@ -99,13 +102,15 @@ def segment(
     from robustsurg_deploy.video.writing.sender import is_url
 
     if corrections:
-        if report is None or any((inputs, demo, out, masks, jsonl, index)):
+        if report is None or any((inputs, demo, out, masks, jsonl, index, title)):
             raise SettingError("--corrections changes a report that exists; give only --report")
         return runs.run_corrections(corrections, report, overwrite)
     if demo == bool(inputs):
         raise SettingError("give a video to segment, or --demo")
     if demo and (frame_rate or stereo != "auto" or join):
         raise SettingError("--frame-rate, --stereo and --join are for your own recordings")
+    if title and not report:
+        raise SettingError("--title is for a report; name its folder with --report")
     if join and ray:
         raise SettingError("--join makes one recording, and --ray is for many")
     style = OverlayStyle(
@@ -126,7 +131,7 @@ def segment(
     live = live or url is not None  # a receiver takes frames at their own pace
     choice = ModelChoice(model, backend, framing, threads, views)
     overlay = Path(out) if out and not url else None
-    outputs = Outputs(overlay, masks, report, overwrite, jsonl, url, index, ca_file)
+    outputs = Outputs(overlay, masks, report, overwrite, jsonl, url, index, ca_file, title)
     rate = None if frame_rate is None else parse_rate(frame_rate)
     reading = Reading(rate, cast(Stereo, stereo))  # which checks it
     batch = Batch(choice, outputs, Settings(style, span, smooth, keep_audio, reading))

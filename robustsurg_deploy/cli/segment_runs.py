@@ -130,6 +130,8 @@ def run_one(source: Source, batch: Batch) -> None:
         )
     if outcome.paths:
         print_status(f"Wrote {', '.join(map(str, outcome.paths))}")
+    if outcome.report and source.name != LABEL:
+        print_status(f"The report calls this recording {outcome.report.summary['input']}")
     if outcome.partial_paths:
         print_status(f"Wrote partial {', '.join(map(str, outcome.partial_paths))}")
     if outcome.error:
@@ -170,6 +172,8 @@ def _for_workers(batch: Batch) -> Batch:
     outputs = batch.folders
     if outputs.lines or outputs.url:
         raise SettingError("--jsonl and -o URL take one input")
+    if outputs.title:
+        raise SettingError("--title takes one input; an archive's reports are titled by their tags")
     if outputs.overlay and outputs.overlay.suffix.lower() in CONTAINERS:
         raise InputError(f"{outputs.overlay}: with several inputs or --ray, -o names a folder")
     if outputs.index and outputs.index.suffix.lower() != ".csv":

@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 from robustsurg_deploy.analysis.corrections import Correction
 from robustsurg_deploy.analysis.corrections_file import read_corrections
+from robustsurg_deploy.jobs.naming import is_output_name, shortened_stem
 from robustsurg_deploy.jobs.summary import SUMMARY_FILE, SummaryTable, report_measures
 from robustsurg_deploy.outputs.correcting import CorrectedReport, report_destination
 from robustsurg_deploy.outputs.places import REPORT, Place
@@ -48,8 +49,11 @@ def _by_report(file: Path, folder: Path) -> dict[Path, list[Correction]]:
     corrections = read_corrections(file)
     if _is_report(folder):
         ours = {"", *_names_of(folder)}
-        if others := [name for name in corrections if _composed(name) not in ours]:
-            raise InputError(f"{file}: '{others[0]}' is not the recording of {folder}")
+        if others := [name for name in corrections if not _spellings(name) & ours]:
+            raise InputError(
+                f"{file}: '{others[0]}' is not the recording of {folder}, or not known to be; "
+                "give the report's tag, or leave the cell empty"
+            )
         return {folder: [each for rows in corrections.values() for each in rows]}
     reports = {each: _names_of(each) for each in sorted(folder.glob("*")) if _is_report(each)}
     if not reports:
@@ -58,7 +62,7 @@ def _by_report(file: Path, folder: Path) -> dict[Path, list[Correction]]:
         raise InputError(f"{file}: for an archive, each row needs a name under 'recording'")
     wanted = defaultdict[Path, list[Correction]](list)
     for name, rows in corrections.items():
-        matches = [report for report in reports if _composed(name) in reports[report]]
+        matches = [report for report in reports if _spellings(name) & reports[report]]
         if len(matches) != 1:
             count = len(matches) or "no"
             advice = "give the name of the report's folder"
@@ -72,9 +76,18 @@ def _is_report(folder: Path) -> bool:
 
 
 def _names_of(report: Path) -> set[str]:
-    """The two that `summary.csv` has for it."""
-    names = report.resolve().name, read_summary(report).get("input", "")
+    """Its folder's name, tag and title. In an archive, the folder has its recording's stem."""
+    folder = report.resolve().name
+    summary = read_summary(report)
+    names = [folder, summary.get("input", ""), summary.get("title", "")]
+    if is_output_name(folder):
+        names.append(f"{folder.rpartition('-')[0]}.*")
     return {_composed(str(each)) for each in (*names, *map(as_cell, names))}
+
+
+def _spellings(name: str) -> set[str]:
+    """As it is, and as a file's name."""
+    return {_composed(name), _composed(f"{shortened_stem(Path(name))}.*")}
 
 
 def _composed(name: str) -> str:

@@ -223,7 +223,9 @@ def _open_sinks(job: Job, codec: CodecChoice, mark: str) -> list[Sink]:
         if outputs.overlay:
             video = video_link(report.path, outputs.overlay, mark, job.is_in_archive)
         sinks.append(
-            ReportSink(report, job.segmenter, source, settings.style, job.provenance, video)
+            ReportSink(
+                report, job.segmenter, source, settings.style, job.provenance, video, outputs.title
+            )
         )
     if masks := job.destinations.get("masks"):
         sinks.append(mask_sink(masks, description, source.rate))

@@ -18,8 +18,11 @@ def tag_of(recording: Path) -> str:
 def output_name(recording: Path) -> str:
     if recording.is_dir():  # whose name may be a patient's
         return f"frames-{tag_of(recording)}"
-    stem = printable(recording.stem).replace("\\", "_")
-    return f"{stem[:STEM_LIMIT]}-{tag_of(recording)}"
+    return f"{shortened_stem(recording)}-{tag_of(recording)}"
+
+
+def shortened_stem(recording: Path) -> str:
+    return printable(recording.stem).replace("\\", "_")[:STEM_LIMIT]
 
 
 def is_output_name(name: str) -> bool:

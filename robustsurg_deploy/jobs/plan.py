@@ -41,6 +41,7 @@ class Outputs:
     url: str | None = field(default=None, repr=False)  # to send the overlay to
     index: Path | None = None  # an archive's table with full paths
     ca_file: Path | None = None  # the authorities to trust for `url`
+    title: str | None = None  # of the report; no setting, since it may name a person
 
     @property
     def paths(self) -> list[Path]:

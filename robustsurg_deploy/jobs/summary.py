@@ -54,7 +54,7 @@ def measure_columns(instrument_names: Sequence[str]) -> list[str]:
     first = (f"{kind}_{key}" for kind in kinds for key in ("seconds_in_view", "path_length"))
     every = (f"{kind}_{key}" for kind in kinds for key in OF_A_KIND)
     others = "usable_seconds", "frames_a_second", "corrections"
-    return list(dict.fromkeys([*TOTALS, *SUMMED, *first, *others, *every]))
+    return list(dict.fromkeys([*TOTALS, *SUMMED, *first, *others, *every, "tag"]))
 
 
 def report_measures(summary: Mapping[str, Any], columns: Iterable[str]) -> dict[str, object]:
@@ -65,6 +65,7 @@ def report_measures(summary: Mapping[str, Any], columns: Iterable[str]) -> dict[
     seen = summary["instruments"]
     cells = {key: summary.get(key) for key in (*TOTALS, "usable_seconds", "frames_a_second")}
     cells["corrections"] = len(summary.get("corrections", ()))
+    cells["tag"] = summary["input"] if "title" in summary else None  # release 0.2.0 had none
     for key in SUMMED:
         total = round(sum(each[key] or 0 for each in seen.values()), 4)
         cells[key] = None if key in not_measured else total

@@ -1,6 +1,5 @@
 """Look through recordings for frames that could be labelled."""
 
-import hashlib
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +14,8 @@ from robustsurg_deploy.runtime.instruments.finder import instrument_margin
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.scope.inputs import model_input
+from robustsurg_deploy.sharing.stills import InsideCheck
+from robustsurg_deploy.sharing.tags import recording_tag
 from robustsurg_deploy.support.arrays import Array, Image
 from robustsurg_deploy.support.files import find_files
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
@@ -24,7 +25,6 @@ from robustsurg_deploy.video.source import CutOffError, Source
 JUDGED_SIZE = (224, 320)
 MIN_BRIGHTNESS, MIN_CONTRAST = 20, 8  # grey levels
 LOOK_GRID = (6, 4)
-TAGGED_BYTES = 1 << 20
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Candidate:
     recording: str  # a tag that names nobody
     index: int
     time: float
-    file: Path
+    file: Path  # its picture, which is not yet cleaned
     sharpness: float
     doubt: float  # the model's
     look: Array  # near to that of a like frame
@@ -42,13 +42,6 @@ class Candidate:
     @property
     def name(self) -> str:
         return f"{self.recording}_{round(1000 * self.time):09d}ms"
-
-
-def recording_tag(path: Path) -> str:
-    """From its content, so it is the same wherever the recording is kept."""
-    with path.open("rb") as file:
-        content = file.read(TAGGED_BYTES) + str(path.stat().st_size).encode()
-    return f"rec-{hashlib.sha256(content).hexdigest()[:10]}"
 
 
 def _tags_in(folder: Path) -> list[str]:
@@ -69,9 +62,14 @@ def _video_of(picture: Path) -> str | None:
 
 
 def candidates_in(
-    source: Source, segmenter: Segmenter, count: int, least: int, scratch: Path
+    source: Source,
+    segmenter: Segmenter,
+    is_inside: InsideCheck,
+    count: int,
+    least: int,
+    scratch: Path,
 ) -> Iterator[Candidate]:
-    """Up to about `count` frames that are not blank. Their pictures wait in `scratch`."""
+    """Up to about `count` frames from inside the body. Their pictures wait in `scratch`."""
     assert source.path is not None
     tags = _tags_in(source.path) if source.path.is_dir() else None
     own_tag = "" if tags else recording_tag(source.path)
@@ -80,21 +78,14 @@ def candidates_in(
             result = segmenter(frame.pixels)
             picture = model_input(result.frame, result.scope, JUDGED_SIZE)
             sharpness = _sharpness(picture, result)
-            if sharpness is not None:
+            if sharpness is not None and is_inside(result):
                 tag = tags[frame.index] if tags else own_tag
                 file = scratch / f"{tag}_{frame.index}.jpg"
-                PIL.Image.fromarray(_scope_alone(result)).save(file, quality=95, subsampling=0)
+                PIL.Image.fromarray(result.frame).save(file, quality=98, subsampling=0)
                 judged = sharpness, _doubt(result, segmenter), _look(picture, result)
                 yield Candidate(tag, frame.index, frame.time, file, *judged)
     except CutOffError as error:
         log.warning("%s; its frames up to there are used", error)
-
-
-def _scope_alone(result: Result) -> Image:
-    """What a recorder writes around the picture may name the patient."""
-    picture = np.zeros_like(result.frame)
-    result.box.crop(picture)[:] = result.scope.cleared(result.box.crop(result.frame).copy())
-    return picture
 
 
 def _sharpness(picture: Image, result: Result) -> float | None:

@@ -1,13 +1,12 @@
 """A frame with the model's outlines, as a start for a person to correct."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from robustsurg_deploy.description.classes import Colour
 from robustsurg_deploy.description.vocabulary import UNKNOWN_KIND, kind_colour
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.support.arrays import Array, Size
-from robustsurg_deploy.support.pictures import read_image
+from robustsurg_deploy.sharing.covering import covered
+from robustsurg_deploy.support.arrays import Array, Image, Size
 
 ANY_INSTRUMENT = "instrument"
 
@@ -22,7 +21,7 @@ class Region:
 @dataclass(frozen=True)
 class Draft:
     name: str
-    image: Path
+    picture: Image  # cleaned
     size: Size
     regions: list[Region]
 
@@ -41,13 +40,16 @@ def _label(kind: str) -> str:
     return ANY_INSTRUMENT if kind == UNKNOWN_KIND else kind
 
 
-def draft_of(name: str, image: Path, segmenter: Segmenter) -> Draft:
-    result = segmenter(read_image(image))
+def draft_of(name: str, frame: Image, kept: Array, segmenter: Segmenter) -> Draft:
+    """The model sees the frame as it was. The picture and the outlines have only what is kept."""
+    result = segmenter(frame)
+    is_kept = kept > 0
     offered = label_colours(segmenter)
     regions = [
-        Region(info.name, result.mask == index, False)
+        Region(info.name, (result.mask == index) & is_kept, False)
         for index, info in enumerate(segmenter.description.classes)
         if info.role == "anatomy" and info.name in offered
     ]
-    regions += [Region(_label(each.name), each.mask, True) for each in result.instruments]
-    return Draft(name, image, result.source.size, [each for each in regions if each.inside.any()])
+    regions += [Region(_label(each.name), each.mask & is_kept, True) for each in result.instruments]
+    regions = [each for each in regions if each.inside.any()]
+    return Draft(name, covered(frame, kept), result.source.size, regions)

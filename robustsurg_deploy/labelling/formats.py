@@ -1,6 +1,5 @@
 """Write drafts in the layouts that labelling tools import."""
 
-import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,9 @@ def _objects(region: Region) -> list[list[Array]]:
 
 def _place(draft: Draft, folder: Path) -> str:
     folder.mkdir(parents=True, exist_ok=True)
-    return Path(shutil.copyfile(draft.image, folder / f"{draft.name}.jpg")).name
+    name = f"{draft.name}.jpg"
+    PIL.Image.fromarray(draft.picture).save(folder / name, quality=95, subsampling=0)
+    return name
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:

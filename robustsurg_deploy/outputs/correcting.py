@@ -52,7 +52,7 @@ class CorrectedReport:
     def overlay_folders(self) -> list[Path]:
         """Where its page looks for the overlay."""
         folder = self._destination.path.resolve()
-        return [(folder / unquote(video)).parent.resolve() for video, _ in self._run.video.places]
+        return [(folder / unquote(each)).resolve() for each in self._run.video.folders]
 
     def write(self) -> Report:
         try:

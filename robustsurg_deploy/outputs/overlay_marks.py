@@ -23,6 +23,9 @@ def mark_file(overlay: Path) -> Path:
 
 
 def write_mark(overlay: Path, mark: str) -> None:
+    """And the overlay's name, in a file named for the mark, so that the page need not hold it."""
+    with replacing(overlay.with_name(f".{mark}.overlay.js")) as scratch:
+        scratch.write_text(f'window.overlayName = "{_address(Path(overlay.name))}";\n', "utf-8")
     with replacing(mark_file(overlay)) as scratch:
         scratch.write_text(f'window.overlayMark = "{mark}";\n', "utf-8")
 
@@ -36,8 +39,7 @@ def video_link(report: Path, overlay: Path, mark: str, may_name_folder: bool) ->
     ours, theirs = report.resolve(), overlay.parent.resolve()
     if ours.is_relative_to(theirs.parent if may_name_folder else theirs):
         folders.insert(0, Path(os.path.relpath(theirs, ours)))
-    videos = (folder / overlay.name for folder in dict.fromkeys(folders))
-    return VideoLink(mark, tuple((_address(each), _address(mark_file(each))) for each in videos))
+    return VideoLink(mark, tuple(map(_address, dict.fromkeys(folders))))
 
 
 def _address(path: Path) -> str:

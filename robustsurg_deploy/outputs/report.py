@@ -5,7 +5,7 @@ from typing import Any, TextIO
 
 import robustsurg_deploy
 from robustsurg_deploy.analysis.first_pass import Observer, StoredObservations, as_line
-from robustsurg_deploy.analysis.key_frames import KeyFrameChoice, key_frame
+from robustsurg_deploy.analysis.key_frames import KeyFrameChoice
 from robustsurg_deploy.analysis.page import Report, VideoLink
 from robustsurg_deploy.analysis.second_pass import SecondPass
 from robustsurg_deploy.analysis.tables import BY_FRAME, FrameTables
@@ -18,6 +18,8 @@ from robustsurg_deploy.outputs.report_files import FRAMES_FILE, StoredRun, write
 from robustsurg_deploy.runtime.renaming import Identity
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.sharing.key_frames import cleaned_key_frames
+from robustsurg_deploy.sharing.tags import source_tag, without_names
 from robustsurg_deploy.support.text import printable
 from robustsurg_deploy.video.source import Source
 
@@ -33,6 +35,7 @@ class ReportSink:
         style: OverlayStyle,
         provenance: Provenance,
         video: VideoLink,
+        title: str | None = None,
     ) -> None:
         self.destination = destination
         self._segmenter = segmenter
@@ -40,6 +43,8 @@ class ReportSink:
         self._provenance = provenance
         self._style = style
         self._video = video
+        self._tag = source_tag(source)
+        self._title = printable(title or self._tag)
         self._observe = Observer(segmenter.description.class_ids("instrument"))
         self._key_frames = KeyFrameChoice[Result]()
         self._files = contextlib.ExitStack()
@@ -56,7 +61,7 @@ class ReportSink:
             for each, sighting in zip(result.instruments, frame.sightings, strict=True)
         )
         tables.add(frame, is_trusted(frame), live if is_trusted(frame) else ())
-        if is_trusted(frame):
+        if is_trusted(frame) and result.is_inside:
             self._key_frames.offer(frame.time, frame.confidence, result)
 
     def _open_files(self) -> tuple[TextIO, FrameTables]:
@@ -80,10 +85,9 @@ class ReportSink:
             about=self._about(partial),
             description=description.changed(seen=SeenFrames(), familiarity=(), views=None),  # long
             video=self._video,
-            key_frames=[
-                key_frame(result, confidence, description, self._style)
-                for confidence, result in self._key_frames.chosen
-            ],
+            key_frames=cleaned_key_frames(
+                self._key_frames.chosen, description, self._style, self._segmenter.cores.limit
+            ),
         )
         run.write(folder)
         second_pass = SecondPass(StoredObservations(folder / FRAMES_FILE), description)
@@ -92,16 +96,20 @@ class ReportSink:
         if too_few := findings.measures.warning():
             self._source.omissions.note(too_few)
 
+    def _passable(self, message: str) -> str:
+        return printable(without_names(message, self._source))
+
     def _about(self, partial: str | None) -> dict[str, Any]:
         description = self._segmenter.description
         return {
             "format_version": REPORT_VERSION,
             "software": f"robustsurg-deploy {robustsurg_deploy.__version__}",
-            "input": printable(self._source.name),
-            "partial": partial and printable(partial),
+            "input": self._tag,
+            "title": self._title,
+            "partial": partial and self._passable(partial),
             "dropped_frames": self._source.dropped,
             "lost_frames": self._source.omissions.lost,
-            "warnings": list(map(printable, self._source.omissions.notes)),
+            "warnings": list(map(self._passable, self._source.omissions.notes)),
             "model": {
                 "name": description.name,
                 "sha256": self._provenance.model,

@@ -14,6 +14,7 @@ from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.description.vocabulary import role_by_name
 from robustsurg_deploy.jobs.archive import load_once
 from robustsurg_deploy.runtime import segmenter
+from robustsurg_deploy.sharing.stills import Sightings
 from robustsurg_deploy.support.cores import Cores
 
 CLASSES = ("background", "liver", "fat", "hook")
@@ -31,6 +32,9 @@ class StandIn:
         framing=False,
     )
 
+    def infer_whole_frame(self, frame, box):
+        return None
+
     def infer(self, images, overlap=False):
         coarse = cv2.resize(images[0], (8, 8), interpolation=cv2.INTER_AREA)
         logits = np.zeros((1, len(CLASSES), 8, 8), np.float32)
@@ -40,7 +44,7 @@ class StandIn:
 
 @contextlib.contextmanager
 def standing_in(folder):
-    """Any model's name loads it, with a hash of its own. Stages take turns on one thread."""
+    """Any model's name loads it, with a hash of its own. One thread runs, and seeks no text."""
 
     def locate(model, backend):
         if Path(model).exists():
@@ -53,6 +57,7 @@ def standing_in(folder):
     with (
         mock.patch.object(segmenter, "locate", locate),
         mock.patch.object(segmenter, "load_backend", lambda *_: StandIn()),
+        mock.patch.object(Sightings, "look_at"),
         mock.patch.object(Cores, "overlap", False),
     ):
         try:

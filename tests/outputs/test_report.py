@@ -69,7 +69,7 @@ def test_a_report_of_part_of_a_video_with_hostile_names(cli, phantom_models, tmp
     assert summary["model"]["sha256"] == hashlib.sha256(model.SerializeToString()).hexdigest()
     assert (summary["settings"]["span"]["fps"], summary["unfamiliar_frames"]) == (5, 2)
     page = (tmp_path / "r/report.html").read_text()
-    assert page.count("<script") == 1 and "<b>" not in page and "&lt;b&gt;&amp;.mp4" in page
+    assert page.count("<script") == 1 and "<b>" not in page and "&lt;b&gt;" not in page
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
     key_times = re.findall(r">([\d:.]+), confidence", page)
     assert key_times and set(key_times) <= {"0:00.4", "0:00.6"}

@@ -1,5 +1,6 @@
 """A page of before and after, on the held-out videos."""
 
+from collections import defaultdict
 from html import escape
 
 import cv2
@@ -9,11 +10,15 @@ from robustsurg_deploy.data.datasets import Dataset, Sample
 from robustsurg_deploy.description.vocabulary import colours_for
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.sharing.covering import covered
+from robustsurg_deploy.sharing.stills import PAGE_SIDE, InsideCheck, Sightings, kept_of
 from robustsurg_deploy.support.arrays import Image, evenly_chosen
 from robustsurg_deploy.support.pictures import as_data_address
 from robustsurg_deploy.training.finetuning.comparison import Comparison
 
 PICTURED = 6
+LOOKED_AT = 60
+NO_PICTURES = "<p>No held-out frame is known to be from inside the body.</p>"
 STYLE = """
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
 body { max-width: 1040px; margin: 2rem auto; padding: 0 1rem }
@@ -32,11 +37,20 @@ def comparison_page(
         + "</tr>"
         for name, *values in comparison.rows
     )
-    chosen = evenly_chosen(np.argsort(-comparison.frame_gains).tolist(), PICTURED)
+    is_inside = InsideCheck(before.cores.limit)
+    by_gain = [held_out.samples[index] for index in np.argsort(-comparison.frame_gains)]
+    looked_at = evenly_chosen(by_gain, LOOKED_AT)
+    inside = [each for each in looked_at if is_inside(before(held_out.read(each)[0]))]
+    chosen = evenly_chosen(inside, PICTURED)
+    sightings = defaultdict[object, Sightings](lambda: Sightings(before.cores.limit, PAGE_SIDE))
+    for sample in chosen:
+        sightings[sample.video].look_at(held_out.read(sample)[0])
     pictures = "".join(
         f'<img alt="{title}" src="{as_data_address(picture)}">'
-        for index in chosen
-        for title, picture in _panels(held_out, held_out.samples[index], before, after).items()
+        for sample in chosen
+        for title, picture in _panels(
+            held_out, sample, sightings[sample.video], before, after
+        ).items()
     )
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -46,13 +60,14 @@ def comparison_page(
 model does not have. Classes that you did not label are not scored, so look at them below.</p>
 <table><tr><th>Class</th><th>Before</th><th>After</th></tr>{rows}</table>
 <h2>Held-out frames, from the largest gain to the smallest</h2>
-<div class="frames"><b>Your labels</b><b>Before</b><b>After</b>{pictures}</div>
-<p>Research use only; not a medical device. The frames are not anonymised.</p></html>
+<div class="frames"><b>Your labels</b><b>Before</b><b>After</b>{pictures or NO_PICTURES}</div>
+<p>Research use only; not a medical device. Text and all that surrounds the scope's picture are
+blacked out automatically. Look through the frames before you pass this page on.</p></html>
 """
 
 
 def _panels(
-    dataset: Dataset, sample: Sample, before: Segmenter, after: Segmenter
+    dataset: Dataset, sample: Sample, sightings: Sightings, before: Segmenter, after: Segmenter
 ) -> dict[str, Image]:
     image, mask = dataset.read(sample)
     palette = np.zeros((256, 3), np.uint8)
@@ -61,7 +76,9 @@ def _panels(
     labelled = np.where(
         colours.any(axis=2, keepdims=True), cv2.addWeighted(image, 0.5, colours, 0.5, 0), image
     )
-    return {"Your labels": labelled} | {
+    panels = {"Your labels": labelled} | {
         title: Overlay(model.description, OverlayStyle(legend=False))(model(image))
         for title, model in (("Before", before), ("After", after))
     }
+    kept = kept_of(image, sightings.hidden_in(image))
+    return {title: covered(picture, kept) for title, picture in panels.items()}
