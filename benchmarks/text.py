@@ -209,5 +209,6 @@ def measure(data: Path) -> Figures:
         "covered": {
             name: covered_picture(some(name, 20))
             for name in ("endoscapes/val/images", "robustmis/val/images", "sages/val")
-        },
+        }
+        | {"hysterectomy at 1080p": covered_picture(native)},
     }

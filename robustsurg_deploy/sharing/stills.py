@@ -16,7 +16,7 @@ from robustsurg_deploy.sharing.text import FULL_SIDE, TextFinder
 from robustsurg_deploy.support.arrays import Array, Image, Size
 from robustsurg_deploy.weights import DEFAULT_MODEL
 
-PAGE_SIDE = 960  # enough for a page, whose pictures are at most 640 pixels wide
+PAGE_SIDE = 1280  # twice the width of a page's pictures
 SAME_PLACE = 0.5  # of the larger box's area
 SAME_STROKES = 0.3  # the correlation of two boxes' fine detail
 

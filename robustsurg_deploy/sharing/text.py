@@ -18,7 +18,7 @@ STRIDE = 32  # the detector's sides are multiples of this
 FULL_SIDE = 1920
 SMALL_SIDE, MAX_ZOOM = 960, 1.5  # a smaller frame is enlarged, as its letters are small too
 EDGE_SCORE, PEAK_SCORE = 0.15, 0.3
-THICK_CORE, THICK_PEAK_SCORE = 24, 0.7  # pixels; what is this large and still doubtful is tissue
+THICK_CORE, THICK_MEAN_SCORE = 24, 0.6  # pixels; what is this large and still doubtful is tissue
 # The detector marks a line's core, which is about half as thick as its letters.
 PADDING_IN_CORES, PADDING_PIXELS = 1.2, 3
 
@@ -53,9 +53,9 @@ class TextFinder:
 def _decoy(width: int) -> Image:
     """A line of writing. Shown none, the detector often takes all the tissue for one huge word."""
     strip = np.zeros((STRIDE, width, 3), np.uint8)
-    font = cv2.FONT_HERSHEY_SIMPLEX
+    line = "Sample text 0123456789   " * (width // 200 + 1)
     return cv2.putText(
-        strip, "Sample text 0123456789", (8, 22), font, 0.6, (255,) * 3, 1, cv2.LINE_AA
+        strip, line, (8, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,) * 3, 1, cv2.LINE_AA
     )
 
 
@@ -75,8 +75,9 @@ def _boxes_in(scores: Array, frame: Image) -> list[Box]:
     for core in cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, across, down = cv2.boundingRect(core)
         thickness = min(cv2.minAreaRect(core)[1]) + 1
-        least = PEAK_SCORE if thickness < THICK_CORE else THICK_PEAK_SCORE
-        if scores[y : y + down, x : x + across].max() < least:
+        own = scores[y : y + down, x : x + across]
+        is_tissue = thickness >= THICK_CORE and own[own > EDGE_SCORE].mean() < THICK_MEAN_SCORE
+        if own.max() < PEAK_SCORE or is_tissue:
             continue
         padding = PADDING_IN_CORES * thickness + PADDING_PIXELS
         left, top = map(math.floor, np.subtract((x, y), padding) * scale)
