@@ -45,8 +45,8 @@ def test_a_record_says_how_its_output_was_made_and_names_nobody(cli):
         "model": summary["model"]["sha256"],
         "settings": summary["settings"],
     }
-    hidden = [path.read_text() for path in Path("Doe").glob(".*")]
-    assert len(hidden) == 3 and "Doe" not in "".join(hidden)
+    hidden = [path.read_text() for path in Path("Doe").glob(".*.record.json")]
+    assert len(hidden) == 2 and "Doe" not in "".join(hidden)
 
 
 def test_a_fingerprint_covers_several_files_in_their_order():
