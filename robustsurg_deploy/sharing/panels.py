@@ -16,7 +16,7 @@ from robustsurg_deploy.support.arrays import Array, Image
 SIDE = 960  # a frame of twice this is halved
 MIN_STEP = 10  # grey levels across an edge
 MIN_LENGTH = 0.17  # of the frame's shorter side
-MIN_PIXELS = 16
+MIN_PIXELS = 60  # a gentle curve passes for straight over fewer
 MIN_SHARP_SHARE = 0.65  # of the points along an edge
 MAX_GAP = 0.1  # of the shorter side; an edge fades where its two sides happen to be alike
 DIVIDING_SHARE = 0.6  # of the picture's extent; a longer edge needs no corner
