@@ -13,7 +13,7 @@ from robustsurg_deploy.runtime.instruments.naming import Namer
 from robustsurg_deploy.runtime.renaming import renamed
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.scope.geometry import Box
-from robustsurg_deploy.support.arrays import Size
+from robustsurg_deploy.support.arrays import Array, Size
 from robustsurg_deploy.support.pictures import as_data_address
 
 Content = TypeVar("Content")
@@ -69,8 +69,13 @@ class KeyFrame:
 
 
 def key_frame(
-    result: Result, confidence: float, description: ModelDescription, style: OverlayStyle
+    result: Result,
+    confidence: float,
+    kept: Array,
+    description: ModelDescription,
+    style: OverlayStyle,
 ) -> KeyFrame:
+    """Its picture is black where `kept` is 0. The paint is too, as it could trace large letters."""
     shown = (description.classes[index] for index in Overlay(description, style).class_ids)
     others = tuple(info.name for info in shown if info.role != "instrument")
     overlay = Overlay(description, replace(style, classes=others, side_by_side=False, legend=False))
@@ -80,7 +85,7 @@ def key_frame(
         time=round(result.time, 6),
         confidence=confidence,
         size=result.source.size,
-        picture=as_data_address(painted.preview, float(painted.pixel_aspect)),
+        picture=as_data_address(painted.pixels * kept[..., None], float(painted.pixel_aspect)),
         outlines=[
             _outline(each) for each in result.instruments if each.confidence >= style.min_confidence
         ],

@@ -8,7 +8,6 @@ from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.scope.geometry import Box
-from robustsurg_deploy.sharing.covering import covered
 from robustsurg_deploy.sharing.stills import PAGE_SIDE, InsideCheck, Sightings, kept_of
 
 
@@ -37,6 +36,5 @@ def cleaned_key_frame(
     description: ModelDescription,
     style: OverlayStyle,
 ) -> KeyFrame:
-    picture = covered(result.frame, kept_of(result.frame, hidden))
-    cleaned = replace(result, source=result.source.with_picture(picture))
-    return replace(key_frame(cleaned, confidence, description, style), hidden=tuple(hidden))
+    key = key_frame(result, confidence, kept_of(result.frame, hidden), description, style)
+    return replace(key, hidden=tuple(hidden))

@@ -162,7 +162,7 @@ def test_no_output_names_a_folder_and_the_index_has_the_paths(cli, tmp_path):
         assert "Doe_J" not in str(path) + (str(path.read_bytes()) if path.is_file() else "")
     row, *_ = rows("out")
     assert row["input"] == "Müller.mp4" and Path("out", f"{row['name']}_overlay.mp4").exists()
-    assert "<h1>Müller.mp4" in Path("out", row["name"], "report.html").read_text("utf-8")
+    assert f"<h1>{row['tag']}" in Path("out", row["name"], "report.html").read_text("utf-8")
     full_path = str(tmp_path / "archive/Doe_Jane/Müller.mp4")
     assert rows(".", "i.csv")[0] == row | {"input": full_path} and full_path in ended.stdout
 

@@ -45,7 +45,7 @@ def recording(frames, tmp_path_factory):
 def test_a_report_shows_no_name_and_holds_none(cli, recording, tmp_path):
     report = tmp_path / "report"
     overlay = tmp_path / "Roe_overlay.mp4"
-    cli("segment", recording, "--report", report, "-o", overlay, "--opacity", 0, "--no-outlines")
+    cli("segment", recording, "--report", report, "-o", overlay)
     for name in "report.html", "first_pass.json":
         pictures = re.findall(r"base64,([\w+/=]+)", (report / name).read_text())
         assert pictures
