@@ -24,16 +24,25 @@ from robustsurg_deploy.outputs.masks.stored import (
 from robustsurg_deploy.outputs.places import MARKER, REPORT, Place
 from robustsurg_deploy.outputs.records import Provenance, Tally
 from robustsurg_deploy.runtime.result import Result
+from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.sharing.video.copying import Copier, Treatment
+from robustsurg_deploy.sharing.video.sheet import ClipSheet, sheet_page
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.writing.writer import VideoWriter
 
 OVERLAY = "overlay.mp4"
+CLEANED = "cleaned.mp4"
+SHEET = "review.html"
 MASKS = "masks.zip"
 PAGE = "report.html"
 TABLES_LOST = "The tables were changed or deleted on the server; run the recording again."
+NO_SHEET = "There is no cleaned video to review; ask for the video to see why."
+NOTHING_INSIDE = "No part of this recording is surely inside the body, so none can be shared."
 TITLES = {
     OVERLAY: "Overlay video",
+    CLEANED: "Cleaned video",
+    SHEET: "Its review sheet",
     MASKS: "Masks",
     PAGE: "Report",
     "frames.csv": "Table",
@@ -68,7 +77,9 @@ def _is_as_recorded(place: Place) -> bool:
 
 
 class Downloads:
-    def __init__(self, folder: Path, review: Review, outcome: Outcome, rate: Fraction) -> None:
+    def __init__(
+        self, folder: Path, review: Review, outcome: Outcome, rate: Fraction, segmenter: Segmenter
+    ) -> None:
         """`folder` holds the run's report."""
         assert outcome.report and outcome.provenance
         self._folder = folder
@@ -77,6 +88,8 @@ class Downloads:
         self._provenance = outcome.provenance
         self._partial = outcome.partial
         self._rate = rate
+        self._segmenter = segmenter
+        self._sheet = ""  # of the cleaned video
         self._by_name: dict[str, Download] = {}
         self._worker = ThreadPoolExecutor(1)
         self._lock = threading.Lock()
@@ -84,6 +97,8 @@ class Downloads:
     def prepare(self, name: str, style: OverlayStyle) -> Download:
         """Begins the file, unless it is there or under way in this style."""
         wanted = style if name in (OVERLAY, PAGE) else None
+        if name == SHEET:
+            self.prepare(CLEANED, style)
         with self._lock:
             earlier = self._by_name.get(name)
             if earlier and earlier.style == wanted and earlier.is_usable:
@@ -92,7 +107,7 @@ class Downloads:
                 earlier.stop.set()
             download = Download(wanted)
             self._by_name[name] = download
-            if name in (OVERLAY, MASKS, PAGE):
+            if name in (OVERLAY, CLEANED, SHEET, MASKS, PAGE):
                 download.path = self._worker.submit(self._write, name, style, download)
             elif _is_as_recorded(Place(self._folder, REPORT)):
                 download.path.set_result(self._folder / name)
@@ -105,11 +120,12 @@ class Downloads:
             download.stop.set()
         wait([download.path for download in self._by_name.values()])
 
-    def _results(self, download: Download) -> Iterator[Result]:
+    def _results(self, download: Download, part: int = 0, parts: int = 1) -> Iterator[Result]:
+        """`part` says which of a download's readings this is."""
         for position, result in enumerate(self._review.results()):
             if download.stop.is_set():
                 raise InputError("The settings or the results changed; ask for the file again.")
-            download.progress = position / len(self._review)
+            download.progress = (part + position / len(self._review)) / parts
             yield result
 
     def _write(self, name: str, style: OverlayStyle, download: Download) -> Path:
@@ -122,6 +138,12 @@ class Downloads:
                 path.write_text(page, "utf-8", "replace")
             elif name == OVERLAY:
                 self._write_overlay(path, self._results(download), style)
+            elif name == CLEANED:
+                self._write_cleaned(path, download)
+            elif name == SHEET:
+                if not self._sheet:
+                    raise InputError(NO_SHEET)
+                path.write_text(self._sheet, "utf-8")
             else:
                 self._write_masks(path, self._results(download))
             if self._partial:
@@ -142,6 +164,17 @@ class Downloads:
                 writer.write(overlay.video_frame(result))
         finally:
             writer.close(comment="partial" if self._partial else None)
+
+    def _write_cleaned(self, path: Path, download: Download) -> None:
+        first, second = ((each.source for each in self._results(download, n, 2)) for n in (0, 1))
+        copier = Copier(self._segmenter, Treatment())
+        survey = copier.survey(first)
+        if not survey.kept.any():
+            raise InputError(NOTHING_INSIDE)
+        positions = range(len(survey.kept))
+        sheet = ClipSheet(CLEANED, survey, positions, copier.treatment)
+        copier.write(second, survey, positions, path, self._rate, sheet.offer)
+        self._sheet = sheet_page([sheet])
 
     def _write_masks(self, path: Path, results: Iterator[Result]) -> None:
         classes = self._report.description.classes

@@ -69,7 +69,9 @@ class Playback:
                 self.review.show(outcome.report)
                 self.report = outcome.report
                 state = "partial" if outcome.partial else "finished"
-                self.downloads = Downloads(self._folder, self.review, outcome, self.source.rate)
+                self.downloads = Downloads(
+                    self._folder, self.review, outcome, self.source.rate, segmenter
+                )
         except Exception as error:
             self.message = without_folders(error)
         finally:

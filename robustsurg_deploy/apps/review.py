@@ -16,6 +16,7 @@ import av
 import numpy as np
 
 from robustsurg_deploy.analysis.page import Report
+from robustsurg_deploy.description.views import View
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
 from robustsurg_deploy.runtime.instruments.instrument import Detection, Instruments
@@ -46,6 +47,7 @@ class Record:
     packed_logits: bytes
     logits_shape: tuple[int, ...]
     familiar: bool | None
+    view: View | None
     stage_seconds: dict[str, float]
     detections: tuple[Detection, ...]
     coarse_instances: Mask
@@ -65,6 +67,7 @@ class Record:
             packed_logits=zlib.compress(steps.tobytes(), 1),
             logits_shape=steps.shape,
             familiar=result.familiar,
+            view=result.view,
             stage_seconds=result.stage_seconds,
             detections=instruments.detections,
             coarse_instances=instruments.instance_map.coarse,
@@ -85,6 +88,7 @@ class Record:
             source=frame,
             fine_mask=mask,
             familiar=self.familiar,
+            view=self.view,
             instruments=Instruments(self.detections, instance_map),
             stage_seconds=self.stage_seconds,
         )

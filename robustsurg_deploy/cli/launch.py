@@ -26,6 +26,7 @@ def _entry(module: str, **options: str) -> Callable[[], None]:
 
 main = _entry("main", prog_name="robustsurg")
 segment = _entry("segment")
+share = _entry("share")
 export = _entry("export")
 bench = _entry("bench")
 label = _entry("label")

@@ -12,12 +12,14 @@ from robustsurg_deploy.cli import (
     protocol,
     segment,
     serve,
+    share,
     train,
 )
 from robustsurg_deploy.cli.common import guarded, new_app
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "segment": segment.segment,
+    "share": share.share,
     "export": export.export,
     "bench": bench.bench,
     "label": label.label,

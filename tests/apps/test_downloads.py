@@ -12,6 +12,7 @@ from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.reading.sources import open_source
 from tests.helpers.clips import numbered, read_clip, write_clip
 from tests.helpers.outputs import small_clip
+from tests.helpers.rooms import lite_tells_views, operation
 from tests.helpers.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("stand_in")
@@ -52,3 +53,19 @@ def test_the_masks_of_a_cut_off_recording_say_so():
     with zipfile.ZipFile(download("masks.zip")) as masks:
         assert b"cut off" in masks.read("PARTIAL.txt")
     assert download("frames.csv").read_text().startswith("index,")
+
+
+def test_the_cleaned_video_lacks_the_room_and_has_a_sheet():
+    with lite_tells_views():
+        download = played(operation("op.mp4", rooms=[20]))
+        assert "From 0:01.5 to 0:02.6" in download("review.html").read_text("utf-8")
+        pictures = read_clip(download("cleaned.mp4"))[1]
+    assert len(pictures) == 29
+    assert all(picture[..., 0].mean() > picture[..., 2].mean() for picture in pictures)
+
+
+def test_a_recording_of_a_room_has_no_cleaned_video():
+    with lite_tells_views():
+        download = played(operation("op.mp4", 3, rooms=range(3)))
+        with pytest.raises(InputError, match="none can be shared"):
+            download("cleaned.mp4")

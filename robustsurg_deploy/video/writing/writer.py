@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.bitstream import BitStreamFilterContext
 
 from robustsurg_deploy.support.files import replacing
 from robustsurg_deploy.video.frame import Frame
@@ -22,6 +23,7 @@ FRAGMENTED = {
     "frag_duration": "500000",
     "flush_packets": "1",
 }
+DROP_SEI = "filter_units=remove_types=6"
 
 
 class VideoWriter:
@@ -55,8 +57,13 @@ class VideoWriter:
             held.duration = end - (held.pts or 0)
             self._container.mux(held)
 
-    def close(self, audio: AudioExcerpt | None = None, comment: str | None = None) -> None:
-        """Finish as an ordinary file, index first. If that fails, the fragments remain."""
+    def close(
+        self, audio: AudioExcerpt | None = None, comment: str | None = None, bare: bool = False
+    ) -> None:
+        """Finish as an ordinary file, index first. If that fails, the fragments remain.
+
+        `bare` leaves out even the names and settings of the encoder and the muxer.
+        """
         if self._container is None:
             return
         container = self._container
@@ -74,12 +81,16 @@ class VideoWriter:
         span = encoder.origin, encoder.origin + float(encoder.end * TIME_BASE)
         excerpt = audio.between(*span) if audio else None
         with replacing(self._path) as scratch:
-            _remux(self._path, scratch, excerpt, comment)
+            _remux(self._path, scratch, excerpt, comment, bare)
 
 
-def _remux(fragments: Path, target: Path, audio: AudioExcerpt | None, comment: str | None) -> None:
+def _remux(
+    fragments: Path, target: Path, audio: AudioExcerpt | None, comment: str | None, bare: bool
+) -> None:
     kind = CONTAINERS[target.suffix.lower()]
     options = {} if kind == "matroska" else {"movflags": "faststart"}
+    if bare:
+        options["fflags"] = "bitexact"
     with (
         av.open(f"file:{fragments}") as source,
         av.open(f"file:{target}", "w", kind, container_options=options) as output,
@@ -87,12 +98,13 @@ def _remux(fragments: Path, target: Path, audio: AudioExcerpt | None, comment: s
         if comment:
             output.metadata["comment"] = comment
         video = output.add_stream_from_template(source.streams.video[0])
+        without_notes = BitStreamFilterContext(DROP_SEI, source.streams.video[0]) if bare else None
 
         def video_packets() -> Iterator[Packet]:
-            for packet in source.demux():
-                if packet.size:
-                    packet.stream = video
-                    yield packet
+            for packet in filter(lambda each: each.size, source.demux()):
+                for kept in without_notes.filter(packet) if without_notes else [packet]:
+                    kept.stream = video
+                    yield kept
 
         tracks = [video_packets()]
         if audio:
