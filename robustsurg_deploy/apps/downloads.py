@@ -48,6 +48,7 @@ TITLES = {
     "frames.csv": "Table",
     "instruments.csv": "Instruments",
     "events.csv": "Events",
+    "views.csv": "Views",
     "tracks.csv": "Tracks",
     "tracks.txt": "MOT tracks",
     "summary.json": "Summary",

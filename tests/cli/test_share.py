@@ -72,9 +72,10 @@ def test_text_and_hidden_regions_are_black_in_pixels_and_in_planes(cli, size):
 
 def test_the_overlay_is_painted_only_when_asked_for(cli):
     cli("share", operation("op.mp4", 3), "-o", "plain.mp4")
-    cli("share", "op.mp4", "-o", "painted.mp4", "--overlay")
+    cli("share", "op.mp4", "-o", "painted.mp4", "--overlay", "--hide", "0,0,64,16")
     plain, painted = (read_clip(name)[1][0].astype(int) for name in ("plain.mp4", "painted.mp4"))
-    assert np.abs(plain - tissue()).mean() < 4 < np.abs(painted - tissue()).mean()
+    assert np.abs(plain - tissue()).mean() < 4 < np.abs(painted - tissue())[20:40].mean()
+    assert painted[:14, :60].max() < 30
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv"])

@@ -10,13 +10,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TypeVar
 
-from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.runtime.pipeline import prefetched
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.runtime.session import Frames
 from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.sharing.video.blacking import Blacker
 from robustsurg_deploy.sharing.video.judging import judge_for, verdicts
+from robustsurg_deploy.sharing.video.painting import Painter
 from robustsurg_deploy.sharing.video.survey import Survey, Surveyor
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.video.frame import Frame
@@ -65,16 +65,16 @@ class Copier:
     ) -> None:
         """`frames` are those at `positions`. `on_frame` gets each as read and as cleaned."""
         blacker = Blacker(survey, self.treatment.hidden)
-        paint = self._painter()
+        painter = Painter(self.segmenter, blacker) if self.treatment.overlay else blacker
         writer = VideoWriter(path, rate, lambda size: Codec(threads=self.judge.cores.encoder))
         seconds_cut = 0.0
         try:
             with self._ahead(frames) as read:
                 for position, frame in _as_surveyed(read, survey, positions):
-                    cleaned = blacker(frame, position)
+                    cleaned = (painter if survey.kept[position] else blacker)(frame, position)
                     on_frame(position, frame, cleaned)
                     if survey.kept[position]:
-                        writer.write(replace(paint(cleaned), time=frame.time - seconds_cut))
+                        writer.write(replace(cleaned, time=frame.time - seconds_cut))
                     elif self.treatment.keep_time:
                         writer.write(cleaned)
                     elif position + 1 < positions.stop:
@@ -85,14 +85,6 @@ class Copier:
             path.unlink(missing_ok=True)
             raise
         writer.close(bare=True)
-
-    def _painter(self) -> Callable[[Frame], Frame]:
-        """The model sees only cleaned frames, so that no outline can trace what is hidden."""
-        if not self.treatment.overlay:
-            return lambda frame: frame
-        session = self.segmenter.session()
-        overlay = Overlay(self.segmenter.description)
-        return lambda frame: overlay.video_frame(session.take(frame))
 
     def _ahead(
         self, items: Generator[Item, None, None]
