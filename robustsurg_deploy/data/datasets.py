@@ -9,7 +9,15 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-from robustsurg_deploy.data.layouts import coco, cvat, folders, published, yolo
+from robustsurg_deploy.data.layouts import (
+    coco,
+    cvat,
+    folders,
+    label_studio,
+    labelme,
+    published,
+    yolo,
+)
 from robustsurg_deploy.data.layouts.listing import Listing
 from robustsurg_deploy.data.origins import SPLITS, origin_of
 from robustsurg_deploy.data.samples import Dataset, Sample
@@ -28,7 +36,9 @@ __all__ = [
 
 LAYOUTS = (
     *(published.cholecseg8k, published.endoscapes, published.robust_mis, published.cataract1k),
-    *(cvat.find, folders.find, yolo.find, coco.find),
+    folders.find,
+    *(label_studio.find, labelme.find),  # their files may lie beside the drafts that they correct
+    *(cvat.find, yolo.find, coco.find),
 )
 
 
@@ -44,7 +54,8 @@ def open_dataset(root: Path, classes: str | Path | None = None, strict: bool = T
     if not (dataset and dataset.samples):
         raise InputError(
             f"{root}: no labelled frames; expected images/ and masks/ with files of the same "
-            "names, a COCO, CVAT or YOLO export with its images, or a public set as published"
+            "names, a COCO, CVAT mask, YOLO, Label Studio or LabelMe export with its images, "
+            "or a public set as published"
         )
     return replace(dataset, root=root)
 

@@ -17,6 +17,7 @@ from robustsurg_deploy.support.pictures import open_picture
 from robustsurg_deploy.support.settings import Strict
 
 BUILT_IN = Path(__file__).parent / "label_sets"
+UNLABELLED = "__ignore__"  # LabelMe's name
 
 
 def _as_values(given: object) -> list[object]:
@@ -145,15 +146,21 @@ def label_set_of(
 ) -> tuple[LabelSet, list[int]]:
     """The classes of a labelling tool's own list, and the id of each name in it.
 
-    What nobody outlined is id 0. A class file, `given` or beside the list, may add roles,
-    `includes` and a video pattern; its mask values are not used.
+    What nobody outlined is id 0, as is LabelMe's `_background_`. A class file, `given` or beside
+    the list, may add roles, `includes` and a video pattern; its mask values are not used.
     """
     beside = source.with_name("classes.yaml")
     extras = load_label_set(given or beside) if given or beside.exists() else None
     known = {plain(name): label for name, label in extras.classes.items()} if extras else {}
     spelt = {"background": "background"}
-    for name in names:
-        spelt.setdefault(plain(name), name.strip())
+    keys = ["background" if plain(name) == "_background_" else plain(name) for name in names]
+    for place, (key, name) in enumerate(zip(keys, names, strict=True), start=1):
+        if not key:
+            raise InputError(f"{source}: class {place} of {len(names)} has no name")
+        if name != UNLABELLED:
+            spelt.setdefault(key, name.strip())
+    if len(spelt) == 1:
+        raise InputError(f"{source}: has no class but the background")
     classes = {
         name: known.get(key, Label(values=())).model_copy(update={"values": (index,)})
         for index, (key, name) in enumerate(spelt.items())
@@ -165,4 +172,5 @@ def label_set_of(
         )
     except ValidationError as error:
         raise explain_invalid(error, source) from None
-    return labels, [list(spelt).index(plain(name)) for name in names]
+    ids = {key: index for index, key in enumerate(spelt)}
+    return labels, [ids.get(key, IGNORE) for key in keys]

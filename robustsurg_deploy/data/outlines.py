@@ -1,6 +1,5 @@
 """Between masks, polygons and COCO's run lengths. A pixel's corners have whole coordinates."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from pycocotools import mask as coco
 
 from robustsurg_deploy.support.arrays import Array, Mask, Size
+from robustsurg_deploy.support.frame_limits import check_frame_size
 
 MIN_AREA_SHARE = 0.0005  # of the frame; smaller islands and holes are not worth a polygon
 TOLERANCE_SHARE = 0.0015  # of the frame's longer side
@@ -38,11 +38,32 @@ def from_run_lengths(encoded: dict[str, Any], size: Size) -> Array:
     """HxW booleans. The counts are a list, or packed in a string."""
     if tuple(encoded["size"]) != size:
         raise ValueError(f"run lengths of the size {encoded['size']} for an image of {list(size)}")
-    is_packed = isinstance(encoded["counts"], str)
-    with warnings.catch_warnings(
-        action="ignore", category=DeprecationWarning
-    ):  # of its own NumPy calls
-        return coco.decode(encoded if is_packed else coco.frPyObjects(encoded, *size)) > 0
+    check_frame_size(*size, "a mask of run lengths")
+    counts = encoded["counts"]
+    lengths = np.array(_unpacked(counts) if isinstance(counts, str) else counts, np.int64)
+    # pycocotools does not check this, and leaves the rest of the mask as it found the memory.
+    pixels = size[0] * size[1]
+    if lengths.sum() != pixels or not 0 <= lengths.min() <= lengths.max() <= pixels:
+        raise ValueError(f"run lengths do not add up to the image's {pixels} pixels")
+    return (np.arange(len(lengths)) % 2 > 0).repeat(lengths).reshape(size, order="F").copy()
+
+
+def _unpacked(text: str) -> list[int]:
+    """A letter has five bits of a signed number, and a sixth that says whether more follow.
+
+    From the fourth on, a number is the change from the length before the last.
+    """
+    number, shift, lengths = 0, 0, list[int]()
+    for letter in text:
+        bits = ord(letter) - ord("0")
+        if not 0 <= bits < 64 or shift > 30:
+            raise ValueError("packed run lengths are damaged")
+        number, shift = number | (bits & 31) << shift, shift + 5
+        if not bits & 32:
+            number -= (1 << shift) if bits & 16 else 0
+            lengths.append(number + (lengths[-2] if len(lengths) > 2 else 0))
+            number, shift = 0, 0
+    return lengths
 
 
 def fill_polygons(polygons: Iterable[Any], size: Size) -> Array:
@@ -58,14 +79,6 @@ def fill_polygons(polygons: Iterable[Any], size: Size) -> Array:
         return np.zeros(size, bool)
     packed = coco.merge(coco.frPyObjects(flat, *size))
     return from_run_lengths(packed | {"counts": packed["counts"].decode()}, size)
-
-
-def paint_regions(regions: Iterable[tuple[int, Array]], on_top: Sequence[bool], size: Size) -> Mask:
-    """Class ids and where each is, as one mask. Small regions cover large ones."""
-    mask = np.zeros(size, np.uint8)
-    for class_id, inside in sorted(regions, key=lambda each: (on_top[each[0]], -each[1].sum())):
-        mask[inside] = class_id
-    return mask
 
 
 def trace_polygons(inside: Array) -> list[Array]:
@@ -84,6 +97,11 @@ def trace_polygons(inside: Array) -> list[Array]:
         for index, ring in rings.items()
         if tree[0, index, 3] < 0
     ]
+
+
+def is_traced(corners: Array) -> bool:
+    """Whether they lie where `trace_polygons` puts its own: at the odd quarters of pixels."""
+    return bool(np.allclose(corners % 0.5, 0.25, rtol=0, atol=1e-3))
 
 
 def sewn(rings: Sequence[Array]) -> Array:

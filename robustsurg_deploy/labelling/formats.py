@@ -73,6 +73,10 @@ def write_cvat(drafts: Iterable[Draft], labels: Labels, folder: Path) -> None:
         colours[name] = red, green, blue
     lines = [f"{name}:{','.join(map(str, colour))}::" for name, colour in colours.items()]
     _write_lines(folder / "labelmap.txt", [f"# {MARK}", "# label:color_rgb:parts:actions", *lines])
+    if any(name.startswith("#") or ":" in name for name in colours):
+        # CVAT cannot read such a name from the label map, and prefers this file to it.
+        meta = {"label_map": dict(enumerate(colours)), "segmentation_colors": [*colours.values()]}
+        write_json(folder / "dataset_meta.json", meta)
     names = []
     for draft in drafts:
         names.append(Path(_place(draft, folder / "JPEGImages")).stem)
@@ -111,8 +115,9 @@ def write_yolo(drafts: Iterable[Draft], labels: Labels, folder: Path) -> None:
         ]
         _write_lines(folder / f"labels/train/{draft.name}.txt", lines)
     _write_lines(folder / "train.txt", listed)
-    # Ultralytics insists on a `val`. Training here makes its own split, by recording.
-    settings = {"names": dict(enumerate(names)), "train": "train.txt", "val": "train.txt"}
+    # Ultralytics insists on a `val`, and CVAT imports a frame once for each list that has it.
+    _write_lines(folder / "val.txt", [])
+    settings = {"names": dict(enumerate(names)), "train": "train.txt", "val": "val.txt"}
     _write_lines(folder / "data.yaml", [f"# {MARK}", yaml.safe_dump(settings, allow_unicode=True)])
 
 

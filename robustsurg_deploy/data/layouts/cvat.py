@@ -1,18 +1,22 @@
 """CVAT's "Segmentation mask 1.1": labelmap.txt, SegmentationClass/ and JPEGImages/."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from robustsurg_deploy.data.labels import label_set_of
-from robustsurg_deploy.data.layouts.listing import Listing, pair_up
+from robustsurg_deploy.data.layouts.listing import NO_LABELS, Listing, pair_up
 from robustsurg_deploy.data.origins import origin_of, split_named_in
 from robustsurg_deploy.data.samples import Dataset, Sample
-from robustsurg_deploy.support.arrays import IGNORE, Mask, Size
+from robustsurg_deploy.support.arrays import Mask, Size
 from robustsurg_deploy.support.errors import InputError, reading
 from robustsurg_deploy.support.files import read_lines
 from robustsurg_deploy.support.pictures import open_picture
+
+# NAME:RED,GREEN,BLUE:PARTS:ACTIONS
+LABEL_LINE = re.compile(r"(.*?)\s*:\s*(\d+\s*,\s*\d+\s*,\s*\d+)\s*(:[^:]*){0,2}")
 
 
 def find(listing: Listing) -> Dataset | None:
@@ -32,12 +36,16 @@ def find(listing: Listing) -> Dataset | None:
     )
     if not images:
         raise InputError(f'{listing.root}: has no JPEGImages folder; export with "Save images"')
-    pairs, unpaired = pair_up(images, masks)
     splits = {
         line.strip('"'): split_named_in(path.stem)
         for path in base.glob("ImageSets/Segmentation/*.txt")
         for line in read_lines(path)
     }
+    # Datumaro writes no mask for a frame with no shape, and does not list it.
+    expected = {*splits, *(key.as_posix() for key, _ in masks)}
+    unlabelled = {key: path for key, path in images if splits and key.as_posix() not in expected}
+    listing.warn_of(list(unlabelled.values()), NO_LABELS)
+    pairs, unpaired = pair_up([each for each in images if each[0] not in unlabelled], masks)
     samples = []
     for key, image, mask in pairs:
         sample = Sample(image, mask, *origin_of(key, labels.video_pattern))
@@ -51,23 +59,27 @@ def find(listing: Listing) -> Dataset | None:
         else:
             codes = np.asarray(picture.convert("RGB")) @ np.array([65536, 256, 1])
             known = {0: 0} | {code: index for (_, code), index in zip(colours, ids, strict=True)}
-        mask = np.full(codes.shape, IGNORE, np.uint8)
+        if (strays := codes[~np.isin(codes, list(known))]).size:
+            shown = f"value {strays[0]}" if picture.mode == "L" else f"colour #{strays[0]:06x}"
+            raise InputError(f"{sample.mask}: its {shown} is not in labelmap.txt")
+        mask = np.zeros(codes.shape, np.uint8)
         for code, class_id in known.items():
             mask[codes == code] = class_id
-        if (strays := codes[mask == IGNORE]).size:
-            raise InputError(f"{sample.mask}: its colour #{strays[0]:06x} is not in labelmap.txt")
         return mask
 
     return Dataset(listing.root, labels, samples, unpaired, draw)
 
 
 def _read_label_map(path: Path) -> list[tuple[str, int]]:
-    """Each line is NAME:RED,GREEN,BLUE:PARTS:ACTIONS."""
+    """Names and colours. A line with a colour is a class even if it starts as a comment does."""
     colours = dict[int, str]()
     with reading(path, "a label map"):
-        for line in (line for line in read_lines(path) if not line.startswith("#")):
-            name, colour, *_ = line.rsplit(":", 3)
-            code = int.from_bytes(bytes(map(int, colour.split(","))))
+        for line in read_lines(path):
+            if not (match := LABEL_LINE.fullmatch(line)):
+                if line.startswith("#"):
+                    continue
+                raise ValueError(f"expected NAME:RED,GREEN,BLUE::, not {line}")
+            name, code = match[1], int.from_bytes(bytes(map(int, match[2].split(","))))
             if colours.setdefault(code, name) != name:
                 raise InputError(f"{path}: {colours[code]} and {name} have the same colour")
     return [(name, code) for code, name in colours.items()]

@@ -1,8 +1,10 @@
 """The files under a dataset's folder, listed once for all layouts."""
 
-from collections.abc import Iterable
+import logging
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from robustsurg_deploy.data.labels import LabelSet, built_in_names, load_label_set
@@ -19,6 +21,13 @@ LABEL_SET_BY_FOLDER = {
     "kvasir": "polyp",
     "clinicdb": "polyp",
 }
+NO_LABELS = "left out, for having no labels"
+NOT_ANNOTATED = "left out, since nobody annotated them in Label Studio"
+NO_OUTLINES = "all background, for having no outline (remove any that nobody labelled)"
+MAX_NAMED = 30
+OPENING_BYTES = 4096
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,11 +48,39 @@ class Listing:
     def named(self, *names: str) -> list[Path]:
         return [path for path in self.files if path.name.lower() in names]
 
+    def ending(self, *suffixes: str) -> list[Path]:
+        return [path for path in self.files if path.suffix.lower() in suffixes]
+
+    def json_files_with(self, pattern: bytes) -> list[Path]:
+        """By their opening, so that another layout's large files are not read whole."""
+        return [path for path in self.ending(".json") if re.search(pattern, _opening(path))]
+
+    def warn_of(self, pictures: Sequence[Path], fate: str) -> None:
+        """Name the pictures that are not used as a person might expect."""
+        names = [
+            p.relative_to(self.root) if p.is_relative_to(self.root) else p.name for p in pictures
+        ]
+        if names:
+            more = f" and {len(names) - MAX_NAMED} more" * (len(names) > MAX_NAMED)
+            listed = ", ".join(map(str, names[:MAX_NAMED]))
+            _warn_once(self.root, f"these frames are {fate}: {listed}{more}")
+
     def key(self, path: Path, under: Path | None = None) -> Path:
         return path.relative_to(under or self.root).with_suffix("")
 
     def label_set(self, default: str | None = None) -> LabelSet:
         return load_label_set(self.classes or default or _class_file(self.root))
+
+
+def _opening(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(OPENING_BYTES)
+
+
+@cache
+def _warn_once(root: Path, line: str) -> None:
+    """A command may open its dataset several times."""
+    log.warning("%s", line)
 
 
 def by_key(keyed: Iterable[tuple[Path, Path]]) -> dict[Path, Path]:

@@ -1,102 +1,140 @@
 """Ultralytics' layout: a text file in labels/ for each picture in images/, a line an object."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from robustsurg_deploy.data.canvas import Canvas
 from robustsurg_deploy.data.labels import label_set_of
-from robustsurg_deploy.data.layouts.listing import Listing
+from robustsurg_deploy.data.layouts.finding import earlier_names, loosely
+from robustsurg_deploy.data.layouts.listing import (
+    NO_LABELS,
+    NO_OUTLINES,
+    NOT_ANNOTATED,
+    Listing,
+    by_key,
+)
+from robustsurg_deploy.data.layouts.yolo_names import NAME_LISTS, Names, class_names
 from robustsurg_deploy.data.origins import origin_of
-from robustsurg_deploy.data.outlines import fill_polygons, paint_regions
 from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.description.vocabulary import KINDS
 from robustsurg_deploy.support.arrays import Array, Mask, Size
 from robustsurg_deploy.support.errors import InputError, reading
-from robustsurg_deploy.support.files import read_lines, read_yaml
+from robustsurg_deploy.support.files import read_lines
+from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 
 BOX_NUMBERS = 4  # centre and size; a polygon has at least six
+UNNAMED_CLASSES = range(256)
 
 
 @dataclass(frozen=True)
 class BoxDataset(Dataset):
     """It has a box around each instrument's head, and no masks."""
 
-    names: tuple[str, ...] = ()
+    names: Names = field(default_factory=dict)
 
     def boxes(self, sample: Sample) -> list[tuple[str, Array]]:
         """Each one's name, and its centre (x, y), width and height as shares of the frame."""
-        return [(self.names[index], numbers) for index, numbers in _rows(sample, len(self.names))]
+        return [(self.names[index], numbers) for index, numbers in _rows(sample.mask, self.names)]
 
 
 def find(listing: Listing) -> Dataset | None:
-    pairs = {image: _label_file(image, listing) for image in listing.pictures}
-    present = set(listing.files)
-    if not present.intersection(pairs.values()):
+    pairs, unpaired = _pairs(listing)
+    if not (any(pairs.values()) or (unpaired and class_names(listing)[1])):
         return None
-    source, names = _class_names(listing)
-    labels, ids = label_set_of(names or KINDS, source, listing.classes)
+    source, stated = class_names(listing)
+    names = stated or dict(enumerate(KINDS))
+    labels, ids = label_set_of(list(names.values()), source, listing.classes)
+    class_ids = dict(zip(names, ids, strict=True))
     samples = [
-        # A picture with no object needs no file.
-        Sample(
-            image,
-            path if path in present else None,
-            *origin_of(listing.key(image), labels.video_pattern),
-        )
-        for image, path in pairs.items()
-        if path
+        Sample(image, pairs[image], *origin_of(listing.key(image), labels.video_pattern))
+        for image in _labelled(pairs, listing)
     ]
-    first = next(
-        (row for sample in samples for row in _rows(sample, len(ids) if names else 256)), None
-    )
-    if first and len(first[1]) == BOX_NUMBERS:
+    rows = (row for sample in samples for row in _rows(sample.mask, stated or UNNAMED_CLASSES))
+    if (first := next(rows, None)) and _is_box(first[1]) and all(_is_box(row[1]) for row in rows):
 
         def refuse(sample: Sample, size: Size) -> Mask:
             raise InputError(f"{listing.root}: has boxes and no outlines, so it can only be scored")
 
-        return BoxDataset(listing.root, labels, samples, [], refuse, tuple(names or KINDS))
-    if not names:
+        return BoxDataset(listing.root, labels, samples, unpaired, refuse, names)
+    if not stated:
         raise InputError(f"{listing.root}: no data.yaml or classes.txt names its classes")
 
     def draw(sample: Sample, size: Size) -> Mask:
-        regions = []
-        for index, numbers in _rows(sample, len(ids)):
-            if len(numbers) == BOX_NUMBERS:
-                raise InputError(f"{sample.mask}: has a box where other files have outlines")
-            regions.append((ids[index], fill_polygons([numbers.reshape(-1, 2) * size[::-1]], size)))
-        return paint_regions(regions, labels.are_instruments, size)
+        canvas = Canvas(sample.image, size)
+        with reading(sample.mask or sample.image, "YOLO outlines"):
+            for index, numbers in _rows(sample.mask, names):
+                pixels = numbers.reshape(-1, 2) * size[::-1]
+                if _is_box(numbers):
+                    canvas.add_box(class_ids[index], [pixels[0] - pixels[1] / 2, pixels[1]])
+                else:
+                    canvas.add_polygons(class_ids[index], [pixels])
+            return canvas.mask(labels)
 
-    return Dataset(listing.root, labels, samples, draw=draw)
+    return Dataset(listing.root, labels, samples, unpaired, draw)
 
 
-def _label_file(image: Path, listing: Listing) -> Path | None:
-    folders = list(listing.key(image).parent.parts)
-    if "images" not in folders:
+def _pairs(listing: Listing) -> tuple[dict[Path, Path | None], list[str]]:
+    """Each picture's label file if it has one, and a line for each label file that is left."""
+    images = [(key, p) for p in listing.pictures if (key := _key(p, "images", listing))]
+    texts = [p for p in listing.ending(".txt") if p.name.lower() not in NAME_LISTS]
+    labels = [(key, p) for p in texts if (key := _key(p, "labels", listing))]
+    if not labels:
+        return {}, []
+    image_of, matched, unpaired = by_key(images), [], []
+    for key, path in labels:
+        namesakes = (image_of.get(key.with_name(name)) for name in earlier_names(key.name))
+        if image := next(filter(None, namesakes), None):
+            matched.append((image, path))
+        else:
+            unpaired.append(f"{path}: has no image; export with images, or remove it")
+    label_of = by_key(matched)
+    return {image: label_of.get(image) for image in image_of.values()}, unpaired
+
+
+def _key(path: Path, kind: str, listing: Listing) -> Path | None:
+    """What a picture and its label file share, if the path has a folder of that kind."""
+    *folders, name = map(loosely, listing.key(path).parts)
+    if kind not in folders:
         return None
-    folders[-1 - folders[::-1].index("images")] = "labels"
-    return listing.root.joinpath(*folders, f"{image.stem}.txt")
+    folders[-1 - folders[::-1].index(kind)] = "images"
+    stem, dot, suffix = name.rpartition(".")  # x.jpg.txt
+    return Path(*folders, stem if stem and dot + suffix in IMAGE_SUFFIXES else name)
 
 
-def _class_names(listing: Listing) -> tuple[Path, list[str]]:
-    for path in (path for path in listing.files if path.suffix in (".yaml", ".yml")):
-        if names := read_yaml(path).get("names"):
-            with reading(path, "a list of classes"):
-                numbered = names if isinstance(names, dict) else dict(enumerate(names))
-                numbered = {int(index): str(name) for index, name in numbered.items()}
-                return path, [numbered[index] for index in range(len(numbered))]
-    for path in listing.named("classes.txt", "obj.names"):
-        return path, read_lines(path)
-    return listing.root / "labels", []
+def _labelled(pairs: dict[Path, Path | None], listing: Listing) -> list[Path]:
+    """A picture with no object needs no file, but a folder with no file at all is not labelled."""
+    folders = {image.parent for image, path in pairs.items() if path}
+    listing.warn_of([image for image in pairs if image.parent not in folders], NO_LABELS)
+    kept = [image for image in pairs if image.parent in folders]
+    empty = dict.fromkeys(image for image in kept if not ((p := pairs[image]) and read_lines(p)))
+    if any(b"Label Studio" in path.read_bytes() for path in listing.named("notes.json")):
+        listing.warn_of(list(empty), NOT_ANNOTATED)
+        return [image for image in kept if image not in empty]
+    listing.warn_of(list(empty), NO_OUTLINES)
+    return kept
 
 
-def _rows(sample: Sample, classes: int) -> list[tuple[int, Array]]:
-    if sample.mask is None:
+def _is_box(numbers: Array) -> bool:
+    return len(numbers) == BOX_NUMBERS
+
+
+def _rows(path: Path | None, classes: Collection[int]) -> list[tuple[int, Array]]:
+    if path is None:
         return []
-    with reading(sample.mask, "YOLO labels"):
-        rows = [np.array(line.split(), float) for line in read_lines(sample.mask)]
-        for row in rows:
-            if len(row) < 5 or not len(row) % 2 or not (np.abs(row[1:] - 0.5) < 1).all():
-                raise ValueError("a line is a class and then pairs of numbers from 0 to 1")
-            if row[0] not in range(classes):
-                raise ValueError(f"there is no class {row[0]:g}")
-    return [(int(row[0]), row[1:]) for row in rows]
+    with reading(path, "YOLO labels"):
+        return [_row(line, classes) for line in read_lines(path)]
+
+
+def _row(line: str, classes: Collection[int]) -> tuple[int, Array]:
+    index, *words = line.split()
+    if len(words) % 2 and words[-1].isdecimal() and all("." in word for word in words[:-1]):
+        words.pop()  # the number of a track, which CVAT may add
+    numbers = np.array(words, float)
+    if len(words) < BOX_NUMBERS or len(words) % 2 or not (np.abs(numbers - 0.5) < 1).all():
+        raise ValueError(f"a line is a class and then pairs of numbers from 0 to 1: {line[:60]}")
+    if float(index) not in classes:
+        raise ValueError(f"there is no class {index}")
+    return int(float(index)), numbers
