@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from robustsurg_deploy.support.errors import InputError
 
 UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(?:-|__)(.+)")  # Label Studio adds one or two
+SERVED_FILE = re.compile(r"\?(?:d|filepath)=([^&]+)")  # and serves a file at such an address
 
 
 def loosely(name: str) -> str:
@@ -26,7 +27,10 @@ def earlier_names(name: str) -> Iterator[str]:
 
 def stated_path(text: str) -> Path:
     """From a path of any system, or from an address."""
-    path = text.partition("?d=")[2] or (text.partition("?")[0] if "://" in text else text)
+    if served := SERVED_FILE.search(text):
+        path = served[1]
+    else:
+        path = text.partition("?")[0] if "://" in text else text
     return Path(PureWindowsPath(re.sub("%2F|%5C", "/", path, flags=re.IGNORECASE)).as_posix())
 
 
