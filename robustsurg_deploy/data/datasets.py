@@ -15,6 +15,7 @@ from robustsurg_deploy.data.layouts import (
     folders,
     label_studio,
     labelme,
+    numbered_masks,
     published,
     yolo,
 )
@@ -38,6 +39,7 @@ LAYOUTS = (
     *(published.cholecseg8k, published.endoscapes, published.robust_mis, published.cataract1k),
     folders.find,
     *(label_studio.find, labelme.find),  # their files may lie beside the drafts that they correct
+    *(numbered_masks.roboflow, numbered_masks.labelme_voc),
     *(cvat.find, yolo.find, coco.find),
 )
 

@@ -80,7 +80,7 @@ def _pieces(inside: Array) -> tuple[Array, Array]:
 
 
 def _without_specks(region: Region) -> Array:
-    inside = region.inside.astype(np.uint8)
+    inside: Array = region.inside.astype(np.uint8)
     if not region.is_instrument:
         width = int(SLIVER_SHARE * max(inside.shape)) | 1
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))

@@ -9,6 +9,7 @@ import numpy as np
 import PIL.Image
 import yaml
 
+from robustsurg_deploy.data.layouts.cvat import voc_colour
 from robustsurg_deploy.data.outlines import sewn, trace_polygons
 from robustsurg_deploy.description.classes import Colour
 from robustsurg_deploy.labelling.drafts import Draft, Region
@@ -83,19 +84,11 @@ def write_cvat(drafts: Iterable[Draft], labels: Labels, folder: Path) -> None:
         classes, objects = np.zeros((2, *draft.size, 3), np.uint8)
         for number, region in enumerate(draft.regions, start=1):
             classes[region.inside] = colours[region.name]
-            objects[region.inside] = _voc_colour(number)
+            objects[region.inside] = voc_colour(number)  # by which CVAT numbers objects
         for kind, mask in ("SegmentationClass", classes), ("SegmentationObject", objects):
             (folder / kind).mkdir(exist_ok=True)
             PIL.Image.fromarray(mask).save(folder / kind / f"{draft.name}.png")
     _write_lines(folder / "ImageSets/Segmentation/default.txt", names)
-
-
-def _voc_colour(number: int) -> list[int]:
-    """Pascal VOC's palette, by which CVAT numbers objects: the bits are dealt to the channels."""
-    return [
-        sum((number >> (3 * bit + channel) & 1) << (7 - bit) for bit in range(3))
-        for channel in range(3)
-    ]
 
 
 def write_yolo(drafts: Iterable[Draft], labels: Labels, folder: Path) -> None:

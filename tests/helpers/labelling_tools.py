@@ -27,14 +27,14 @@ def export_as_cvat_does(dataset, name):
     dataset.export(f"back/{name}_to_coco", "coco_instances", save_media=True)
     for step in "polygons_to_masks", "merge_instance_segments":
         dataset.transform(step)
-    dataset.export(
-        f"back/{name}_to_masks", "voc_segmentation", save_media=True, label_map="source"
-    )
+    dataset.export(f"back/{name}_to_masks", "voc_segmentation", save_media=True, label_map="source")
 
 
 def through_datumaro():
     for name, kind in ("coco", "coco_instances"), ("cvat", "voc_segmentation"):
-        export_as_cvat_does(datumaro.Dataset.import_from(f"drafts/{name}", kind), f"datumaro_{name}")
+        export_as_cvat_does(
+            datumaro.Dataset.import_from(f"drafts/{name}", kind), f"datumaro_{name}"
+        )
     ellipse = datumaro.Ellipse(40, 30, 120, 70, label=0)
     picture = datumaro.Image.from_numpy(np.zeros((120, 160, 3), np.uint8), ext=".png")
     item = datumaro.DatasetItem("op_1", media=picture, annotations=[ellipse])
@@ -67,7 +67,7 @@ def export_from_label_studio(tasks, config, name, formats):
         converter = Converter(config, project_dir=".", upload_dir="upload")
         converter.convert("export.json", folder, kind, is_dir=False)
         if not kind.endswith("_WITH_IMAGES"):
-            shutil.copytree("drafts/coco/images/default", f"{folder}/frames")
+            shutil.copytree("drafts/coco/images/default", f"{folder}/images", dirs_exist_ok=True)
 
 
 def uploaded(tasks):

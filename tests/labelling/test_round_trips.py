@@ -83,7 +83,7 @@ EXACT, TRACED = 1, 0.93  # a tool that traces a mask loses half a pixel all roun
         ("back/datumaro_coco_to_coco", EXACT, True),
         ("back/datumaro_coco_to_masks", EXACT, False),
         ("back/datumaro_cvat_to_coco", EXACT, True),
-        ("back/datumaro_cvat_to_masks", EXACT, True),
+        ("back/datumaro_cvat_to_masks", EXACT, False),
         ("back/supervision_coco", TRACED, True),
         ("back/supervision_yolo", TRACED, True),
         ("back/supervision_labelme", TRACED, True),

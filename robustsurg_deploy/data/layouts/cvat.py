@@ -17,6 +17,7 @@ from robustsurg_deploy.support.pictures import open_picture
 
 # NAME:RED,GREEN,BLUE:PARTS:ACTIONS
 LABEL_LINE = re.compile(r"(.*?)\s*:\s*(\d+\s*,\s*\d+\s*,\s*\d+)\s*(:[^:]*){0,2}")
+COLOURLESS_LINE = re.compile(r"(?!# )(.*?)\s*:\s*(:[^:]*){2}")
 
 
 def find(listing: Listing) -> Dataset | None:
@@ -26,14 +27,7 @@ def find(listing: Listing) -> Dataset | None:
         raise InputError(f"{listing.root}: holds several exports; name the folder of one")
     base, colours = found[0].parent, _read_label_map(found[0])
     labels, ids = label_set_of([name for name, _ in colours], found[0], listing.classes)
-    images, masks = (
-        [
-            (listing.key(p, base / name), p)
-            for p in listing.pictures
-            if p.is_relative_to(base / name)
-        ]
-        for name in ("JPEGImages", "SegmentationClass")
-    )
+    images, masks = (listing.under(base / name) for name in ("JPEGImages", "SegmentationClass"))
     if not images:
         raise InputError(f'{listing.root}: has no JPEGImages folder; export with "Save images"')
     splits = {
@@ -41,9 +35,9 @@ def find(listing: Listing) -> Dataset | None:
         for path in base.glob("ImageSets/Segmentation/*.txt")
         for line in read_lines(path)
     }
-    # Datumaro writes no mask for a frame with no shape, and does not list it.
-    expected = {*splits, *(key.as_posix() for key, _ in masks)}
-    unlabelled = {key: path for key, path in images if splits and key.as_posix() not in expected}
+    # Datumaro, which writes those lists, writes no mask for a frame with no shape.
+    masked = {key for key, _ in masks}
+    unlabelled = {key: path for key, path in images if splits and key not in masked}
     listing.warn_of(list(unlabelled.values()), NO_LABELS)
     pairs, unpaired = pair_up([each for each in images if each[0] not in unlabelled], masks)
     samples = []
@@ -70,16 +64,28 @@ def find(listing: Listing) -> Dataset | None:
     return Dataset(listing.root, labels, samples, unpaired, draw)
 
 
+def voc_colour(number: int) -> list[int]:
+    """Pascal VOC's palette: the number's bits are dealt to the channels."""
+    return [
+        sum((number >> (3 * bit + channel) & 1) << (7 - bit) for bit in range(3))
+        for channel in range(3)
+    ]
+
+
 def _read_label_map(path: Path) -> list[tuple[str, int]]:
     """Names and colours. A line with a colour is a class even if it starts as a comment does."""
     colours = dict[int, str]()
     with reading(path, "a label map"):
         for line in read_lines(path):
-            if not (match := LABEL_LINE.fullmatch(line)):
-                if line.startswith("#"):
-                    continue
+            if match := LABEL_LINE.fullmatch(line):
+                colour = [int(each) for each in match[2].split(",")]
+            elif match := COLOURLESS_LINE.fullmatch(line):
+                colour = voc_colour(len(colours))
+            elif line.startswith("#"):
+                continue
+            else:
                 raise ValueError(f"expected NAME:RED,GREEN,BLUE::, not {line}")
-            name, code = match[1], int.from_bytes(bytes(map(int, match[2].split(","))))
+            name, code = match[1], int.from_bytes(bytes(colour))
             if colours.setdefault(code, name) != name:
                 raise InputError(f"{path}: {colours[code]} and {name} have the same colour")
     return [(name, code) for code, name in colours.items()]

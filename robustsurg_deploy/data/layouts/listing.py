@@ -38,7 +38,7 @@ class Listing:
     @cached_property
     def files(self) -> list[Path]:
         return find_files(
-            self.root, IMAGE_SUFFIXES | {".txt", ".json", ".yaml", ".yml", ".names"}, True
+            self.root, IMAGE_SUFFIXES | {".txt", ".json", ".yaml", ".yml", ".names", ".csv"}, True
         )
 
     @cached_property
@@ -50,6 +50,10 @@ class Listing:
 
     def ending(self, *suffixes: str) -> list[Path]:
         return [path for path in self.files if path.suffix.lower() in suffixes]
+
+    def under(self, folder: Path) -> list[tuple[Path, Path]]:
+        """Its pictures, each after its key within it."""
+        return [(self.key(p, folder), p) for p in self.pictures if p.is_relative_to(folder)]
 
     def json_files_with(self, pattern: bytes) -> list[Path]:
         """By their opening, so that another layout's large files are not read whole."""
