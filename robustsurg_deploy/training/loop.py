@@ -131,10 +131,11 @@ class Trainer:
         self.position.step += 1
         return {name: loss.detach() for name, loss in losses.items()}
 
-    @staticmethod
-    def _refuse_divergence(epoch: int, losses: dict[str, float]) -> None:
+    def _refuse_divergence(self, epoch: int, losses: dict[str, float]) -> None:
         """Before every save, so that the state to resume from is never a ruined one."""
-        if not math.isfinite(sum(losses.values())):
+        # A gradient can overflow while its loss is still finite.
+        are_finite = all(weights.isfinite().all() for weights in self.network.parameters())
+        if not (are_finite and math.isfinite(sum(losses.values()))):
             raise InputError(f"the loss diverged in epoch {epoch}; lower schedule.learning_rate")
 
     def _end_epoch(self, epoch: int, losses: dict[str, float]) -> None:
@@ -174,6 +175,7 @@ class Trainer:
             "optimizer": self.optimizer.state_dict(),
             "task": self.task.state_dict(),
             "split": self.task.split,
+            "fingerprint": self.task.fingerprint,
             "architecture": self.task.description.architecture.model_dump(mode="json"),
             "position": asdict(self.position),
         }

@@ -29,8 +29,16 @@ class RunFolder:
             if self.best.exists() and not (self.path / "recipe.yaml").exists():
                 raise InputError(f"{self.path}: already holds a checkpoint; choose another --out")
             return None
-        state: dict[str, Any] = torch.load(self._state, map_location="cpu", weights_only=True)
-        if state["version"] > STATE_VERSION:
+        with self._state.open("rb") as file:
+            try:
+                state: dict[str, Any] = torch.load(file, map_location="cpu", weights_only=True)
+                is_newer = state["version"] > STATE_VERSION
+            except Exception:  # what torch raises depends on where the damage is
+                raise InputError(
+                    f"{self._state}: is damaged or cut off; put back a whole copy, "
+                    "or delete it to train from the start"
+                ) from None
+        if is_newer:
             raise InputError(f"{self._state}: from a newer release; upgrade robustsurg-deploy")
         # Validating again fills in settings that were added since the run began.
         kind = type(self.recipe)

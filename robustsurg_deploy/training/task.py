@@ -11,6 +11,7 @@ from robustsurg_deploy.training.sampling import TrainingFrames
 class Task(Protocol):
     description: ModelDescription
     split: dict[str, list[str]]  # which videos or patients went where
+    fingerprint: str  # of the data
 
     @property
     def network(self) -> nn.Module:

@@ -1,5 +1,6 @@
 """Run a recipe."""
 
+import logging
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from robustsurg_deploy.training.segmentation.start import StoredRun, start_check
 from robustsurg_deploy.training.segmentation.task import SegmentationTask
 from robustsurg_deploy.training.task import Task
 
+log = logging.getLogger(__name__)
+
 
 def check_data(recipe: Recipe, data: Path) -> None:
     if isinstance(recipe, SegmentationRecipe):
@@ -41,6 +44,20 @@ def _stored_architecture(
     return SegmentationArchitecture(backbone="lite") if recipe.start_from == "lite" else None
 
 
+def _refuse_other_data(state: dict[str, Any], task: Task, out: Path) -> None:
+    fingerprint = state.get("fingerprint", task.fingerprint)
+    if state["split"] != task.split or fingerprint != task.fingerprint:
+        raise InputError(
+            f"{out}: holds a run on other data, or on other labels; choose another --out"
+        )
+    if "fingerprint" not in state:
+        log.warning(
+            "%s: this run of an earlier release does not record its labels; "
+            "if you have changed them, choose another --out",
+            out,
+        )
+
+
 def train(recipe: Recipe, data: Path, out: Path) -> Path:
     """Train, or resume the run in `out`. Returns the best checkpoint's path."""
     folder = RunFolder(out, recipe)
@@ -57,8 +74,8 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
         task = SegmentationTask(recipe, data, out, accelerator, stored)
     else:
         task = ClassificationTask(recipe, data, accelerator)
-    if state and state["split"] != task.split:
-        raise InputError(f"{out}: holds a run on other data; choose another --out")
+    if state:
+        _refuse_other_data(state, task, out)
     if accelerator.is_main_process:
         print_status(
             f"Training on {len(task.frames)} images; {accelerator.num_processes} x "

@@ -180,6 +180,38 @@ def test_a_loss_that_diverges_inside_an_epoch_leaves_the_last_sound_state(
     assert all(tensor.isfinite().all() for tensor in state["network"].values())
 
 
+def test_a_gradient_that_overflows_at_the_last_step_is_not_saved(
+    phantom_data, tmp_path, monkeypatch
+):
+    def steep(task, network, loaded):
+        return {"loss": (0 * next(network.parameters())).sum().sqrt()}
+
+    monkeypatch.setattr(SegmentationTask, "losses", steep)
+    with pytest.raises(InputError, match="diverged"):
+        train(recipe("schedule.steps_per_epoch=1"), phantom_data, tmp_path)
+    assert not (tmp_path / "state.pt").exists()
+
+
+def test_a_run_resumes_on_moved_data_but_not_on_corrected_labels(phantom_data, tmp_path):
+    settings, out = recipe("schedule.epochs=1", "fit_familiarity=false"), tmp_path / "run"
+    train(settings, phantom_data, out)
+    data = shutil.copytree(phantom_data, tmp_path / "moved")
+    train(settings, data, out)
+    weights = (out / "last.safetensors").read_bytes()
+    shutil.copy(*sorted((data / "masks").rglob("*.png"))[:2])
+    with pytest.raises(InputError, match="other labels"):
+        train(settings, data, out)
+    assert (out / "last.safetensors").read_bytes() == weights
+
+
+@pytest.mark.parametrize("kept", [0, 1, 100, 30_000])
+def test_a_state_that_is_cut_off_gets_one_line(phantom_data, tmp_path, kept):
+    torch.save({"version": 1, "network": torch.ones(10_000)}, state := tmp_path / "state.pt")
+    state.write_bytes(state.read_bytes()[:kept])
+    with pytest.raises(InputError, match="damaged or cut off"):
+        train(recipe(), phantom_data, tmp_path)
+
+
 def test_a_backbone_rate_of_zero_trains_only_the_new_weights(phantom_data, phantom_run, tmp_path):
     start = phantom_run / "best.safetensors"
     settings = [f"start_from={start}", "schedule.backbone_rate_scale=0", "fit_familiarity=false"]

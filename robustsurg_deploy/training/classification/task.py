@@ -16,6 +16,7 @@ from robustsurg_deploy.models.condisr import ClassificationNetwork, standardise
 from robustsurg_deploy.models.pretrained import fetch_weights
 from robustsurg_deploy.training.augment.views import three_views
 from robustsurg_deploy.training.classification.patches import PatchStore, as_images, split_source
+from robustsurg_deploy.training.fingerprint import fingerprint_of
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import ClassificationRecipe
 
@@ -44,6 +45,10 @@ class ClassificationTask:
             name: sorted({patch.patient for patch in patches})
             for name, patches in [("train", training), ("val", held_out)]
         }
+        both = [*training, *held_out]
+        self.fingerprint = fingerprint_of(
+            (patch.image for patch in both), [patch.label for patch in both]
+        )
         names = sorted({patch.label for patch in training})
         self.description = ModelDescription(
             name=recipe.name,

@@ -21,7 +21,7 @@ from robustsurg_deploy.training.run_folder import RunFolder
 from robustsurg_deploy.training.train import train
 from robustsurg_deploy.weights import is_checkpoint, resolve_model
 
-RECIPE = Path(__file__).with_name("finetune.yaml")
+RECIPE = Path(__file__).with_name("settings.yaml")
 RESULTS_VERSION = 1
 
 

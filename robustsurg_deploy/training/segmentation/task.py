@@ -13,6 +13,7 @@ from robustsurg_deploy.models.pretrained import fetch_weights
 from robustsurg_deploy.models.segmentation import SegmentationNetwork, SegmentationOutput
 from robustsurg_deploy.support.arrays import Array
 from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.training.fingerprint import fingerprint_of
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import SegmentationRecipe
 from robustsurg_deploy.training.segmentation import terms
@@ -45,6 +46,7 @@ class SegmentationTask:
         start, started = load_segmenter(recipe.start_from) if recipe.start_from else (None, None)
         self.plan = plan = plan_run(recipe, data, started, stored)
         self.split = plan.split
+        self.fingerprint = _fingerprint(recipe, plan)
         self.description = plan.description
         teacher = self._load_teacher()
         self._feed = self._choose_feed(teacher)
@@ -179,6 +181,14 @@ class SegmentationTask:
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         self._imitation.sums = state.pop(ADAPTER_KEY, None)
         self._whitening.masks = state
+
+
+def _fingerprint(recipe: SegmentationRecipe, plan: RunPlan) -> str:
+    samples = [sample for source in (*plan.sources, plan.held_out) for sample in source.samples]
+    files = [file for sample in samples for file in (sample.image, sample.mask)]
+    classes = plan.check.dataset.labels.classes.items()
+    meanings = [(name, each.values, each.includes, each.rest, each.role) for name, each in classes]
+    return fingerprint_of([*files, recipe.data.model_labels], meanings)
 
 
 def _build_network(

@@ -1,4 +1,5 @@
 # `robustsurg-train finetune`. The input size and the framing are those of the starting model.
+name: finetune
 start_from: lite
 keep_classes: true
 half_checkpoint: true
