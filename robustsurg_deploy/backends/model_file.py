@@ -16,6 +16,8 @@ from robustsurg_deploy.weights import is_checkpoint
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+MAX_HEADER_BYTES = 100_000_000  # as safetensors has it
+
 
 @dataclass(frozen=True)
 class ModelFile:
@@ -81,8 +83,8 @@ def read_description(path: Path) -> ModelDescription:
     if not is_checkpoint(path):
         return ModelFile.read(path).description
     with path.open("rb") as file:
-        header = file.read(int.from_bytes(file.read(8), "little"))
+        header = file.read(min(int.from_bytes(file.read(8), "little"), MAX_HEADER_BYTES))
     try:
         return ModelDescription.from_metadata(json.loads(header).get("__metadata__"), path)
-    except (json.JSONDecodeError, UnicodeDecodeError):
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
         raise InputError(f"{path}: not a usable checkpoint (its header is damaged)") from None

@@ -5,7 +5,6 @@ import contextlib
 import functools
 import shutil
 import tempfile
-import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,10 +21,11 @@ from robustsurg_deploy.data.layouts import (
 from robustsurg_deploy.data.layouts.listing import Listing
 from robustsurg_deploy.data.origins import SPLITS, origin_of
 from robustsurg_deploy.data.samples import Dataset, Sample
-from robustsurg_deploy.support.errors import InputError, one_line
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.files import find_files
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.support.scratch import scratch_folder
+from robustsurg_deploy.support.zips import open_zip, unpacked_size
 
 __all__ = [
     "Dataset",
@@ -69,20 +69,10 @@ def _unpacked(archive: Path, modified: int) -> Path:
     atexit.register(until_exit.close)
     scratch = until_exit.enter_context(scratch_folder())
     folder = scratch / archive.stem
-    try:
-        with zipfile.ZipFile(archive) as content:
-            if (
-                sum(each.file_size for each in content.infolist())
-                > shutil.disk_usage(scratch).free / 2
-            ):
-                raise InputError(f"{archive}: too large to unpack in {tempfile.gettempdir()}")
-            content.extractall(
-                folder, [n for n in content.namelist() if not n.startswith("__MACOSX")]
-            )
-    except (zipfile.BadZipFile, RuntimeError) as error:
-        raise InputError(
-            f"{archive}: not a folder or a usable ZIP file ({one_line(error)})"
-        ) from None
+    with open_zip(archive) as content:
+        if unpacked_size(content) > shutil.disk_usage(scratch).free / 2:
+            raise InputError(f"{archive}: too large to unpack in {tempfile.gettempdir()}")
+        content.extractall(folder, [n for n in content.namelist() if not n.startswith("__MACOSX")])
     inside = list(folder.glob("*"))
     is_wrapped = len(inside) == 1 and inside[0].is_dir()
     return inside[0] if is_wrapped else folder

@@ -11,8 +11,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_
 from robustsurg_deploy.description.classes import Byte
 from robustsurg_deploy.description.vocabulary import Role, plain, role_by_name
 from robustsurg_deploy.support.arrays import IGNORE, Array, Mask
+from robustsurg_deploy.support.documents import read_yaml
 from robustsurg_deploy.support.errors import InputError, explain_invalid
-from robustsurg_deploy.support.files import read_yaml
 from robustsurg_deploy.support.pictures import open_picture
 from robustsurg_deploy.support.settings import Strict
 

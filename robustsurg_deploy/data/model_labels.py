@@ -19,6 +19,7 @@ from robustsurg_deploy.support.errors import InputError, one_line
 from robustsurg_deploy.support.files import replacing
 from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.support.settings import Strict
+from robustsurg_deploy.support.zips import open_zip
 
 INDEX = "labels.json"
 
@@ -38,10 +39,10 @@ def entry_name(set_name: str, root: Path, image: Path) -> str:
 class ModelLabels:
     def __init__(self, path: Path) -> None:
         try:
-            with zipfile.ZipFile(path) as archive:
+            with open_zip(path) as archive:
                 self._entries = {name: archive.read(name) for name in archive.namelist()}
             self.index = LabelIndex.model_validate_json(self._entries[INDEX])
-        except (zipfile.BadZipFile, KeyError, ValidationError) as error:
+        except (KeyError, ValidationError) as error:
             raise InputError(
                 f"{path}: not an archive of labels ({one_line(error)[:160]})"
             ) from None

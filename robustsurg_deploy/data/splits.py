@@ -1,6 +1,5 @@
 """Divide a dataset into frames to train on and frames to validate on."""
 
-import json
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -10,6 +9,7 @@ from robustsurg_deploy.data.datasets import Dataset
 from robustsurg_deploy.data.origins import lone_video
 from robustsurg_deploy.data.provenance import split_as_seen
 from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.support.documents import read_json
 from robustsurg_deploy.support.errors import InputError, reading
 
 Split = dict[str, list[str]]  # videos, by train, val and test
@@ -89,7 +89,7 @@ def with_stored_split(dataset: Dataset, *folders: Path) -> Dataset | None:
     for path in (folder / "split.json" for folder in folders):
         if path.is_file():
             with reading(path, "lists of videos by split"):
-                if marked := apply_split(dataset, json.loads(path.read_bytes())):
+                if marked := apply_split(dataset, read_json(path)):
                     return marked
     return None
 

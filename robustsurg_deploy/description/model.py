@@ -110,7 +110,7 @@ class ModelDescription(Strict):
         try:
             content = json.loads((metadata or {})[METADATA_KEY])
             is_newer = content["format_version"] > FORMAT_VERSION
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, RecursionError):
             raise InputError(
                 f"{source}: has no model description; it was not written by robustsurg-deploy"
             ) from None

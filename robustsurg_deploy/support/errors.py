@@ -101,6 +101,8 @@ def reading(path: Path, what: str) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except RecursionError:
+        raise TooLargeError(f"{path}: is nested too deeply to be {what}") from None
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else one_line(error)[:160]
         raise InputError(f"{path}: cannot be read as {what}: {cause}") from None

@@ -7,12 +7,10 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import psutil
-import yaml
 
-from robustsurg_deploy.support.errors import InputError, one_line, reading
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.text import printable
 
 
@@ -48,27 +46,6 @@ def find_files(folder: Path, suffixes: frozenset[str], recursive: bool = False) 
         paths = (parent / name for name in names if not name.startswith("."))
         found += (path for path in paths if path.suffix.lower() in suffixes)
     return sorted(found, key=natural_key)
-
-
-class _UniqueKeyLoader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for key in keys:
-            if keys.count(key) > 1:
-                raise yaml.YAMLError(f"the key '{key}' is given twice")
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.load(path.read_bytes(), _UniqueKeyLoader)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {one_line(error)}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: expected lines of the form 'key: value'")
-    return content
 
 
 @contextmanager
@@ -115,9 +92,3 @@ def as_cell(value: object) -> object:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def read_lines(path: Path) -> list[str]:
-    """Stripped, without the empty ones."""
-    with reading(path, "UTF-8 text"):
-        return [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]

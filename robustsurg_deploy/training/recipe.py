@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import (
     ConfigDict,
     Field,
@@ -22,8 +21,8 @@ from robustsurg_deploy.description.architecture import (
     Side,
 )
 from robustsurg_deploy.description.model import NOT_STATED
-from robustsurg_deploy.support.errors import InputError, explain_invalid, one_line
-from robustsurg_deploy.support.files import read_yaml
+from robustsurg_deploy.support.documents import MAX_YAML_DEPTH, parse_yaml, read_yaml
+from robustsurg_deploy.support.errors import InputError, explain_invalid
 from robustsurg_deploy.support.settings import Strict
 
 Proportion = Annotated[float, Field(ge=0, le=1)]
@@ -251,6 +250,8 @@ def _validated(settings: dict[str, Any], source: object) -> Recipe:
 def _read_with_bases(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in extended_by:
         raise InputError(f"{path}: extends itself")
+    if len(extended_by) > MAX_YAML_DEPTH:
+        raise InputError(f"{extended_by[0]}: extends past the limit of {MAX_YAML_DEPTH} recipes")
     settings = read_yaml(path)
     if base := settings.pop("extends", None):
         inherited = _read_with_bases(path.parent / str(base), (*extended_by, path.resolve()))
@@ -272,10 +273,7 @@ def _parse_override(override: str) -> dict[str, Any]:
     keys, equals, text = override.partition("=")
     if not equals:
         raise InputError(f"--set {override}: expected key=value, such as schedule.epochs=3")
-    try:
-        value = yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise InputError(f"--set {override}: {one_line(error)}") from None
+    value = parse_yaml(text, f"--set {keys}")
     for key in reversed(keys.strip().split(".")):
         value = {key: value}
     return dict(value)

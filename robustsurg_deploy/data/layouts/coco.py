@@ -1,6 +1,5 @@
 """COCO's instance files, with polygons or run lengths, and their images anywhere nearby."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from robustsurg_deploy.data.origins import origin_of, split_named_in
 from robustsurg_deploy.data.outlines import from_run_lengths
 from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.arrays import IGNORE, Mask, Size
+from robustsurg_deploy.support.documents import read_json
 from robustsurg_deploy.support.errors import InputError, reading
 
 WHAT = "COCO annotations"
@@ -84,8 +84,7 @@ def _documents(listing: Listing) -> dict[Path, Json]:
         paths = [path for path in paths if not path.name.startswith(OTHER_TASKS)]
     documents = {}
     for path in paths:
-        with reading(path, "JSON"):
-            content = json.loads(path.read_bytes())
+        content = read_json(path)
         if isinstance(content, dict) and content.keys() >= {"images", "annotations", "categories"}:
             documents[path] = content
     return documents

@@ -11,8 +11,8 @@ from robustsurg_deploy.data.layouts.listing import NO_LABELS, Listing, pair_up
 from robustsurg_deploy.data.origins import origin_of, split_named_in
 from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.arrays import Mask, Size
+from robustsurg_deploy.support.documents import read_lines
 from robustsurg_deploy.support.errors import InputError, reading
-from robustsurg_deploy.support.files import read_lines
 from robustsurg_deploy.support.pictures import open_picture
 
 # NAME:RED,GREEN,BLUE:PARTS:ACTIONS

@@ -1,6 +1,5 @@
 """Label Studio's JSON export, the only one that keeps brush labels whole, and its pictures."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from robustsurg_deploy.data.layouts.listing import NO_LABELS, NOT_ANNOTATED, Lis
 from robustsurg_deploy.data.origins import origin_of
 from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.arrays import Array, Mask, Size
+from robustsurg_deploy.support.documents import read_json
 from robustsurg_deploy.support.errors import reading
 from robustsurg_deploy.support.frame_limits import check_frame_size
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
@@ -30,7 +30,7 @@ def find(listing: Listing) -> Dataset | None:
     unpaired, not_annotated, source = [], [], None
     for path in listing.json_files_with(rb'^\W*\[\s*\{[\s\S]*"(annotations|data)"\s*:'):
         with reading(path, WHAT):
-            tasks = json.loads(path.read_bytes())
+            tasks = read_json(path)
             if not any({"id", "data", "annotations"} <= task.keys() for task in tasks):
                 continue  # tasks that are yet to be imported have no id
             source = path

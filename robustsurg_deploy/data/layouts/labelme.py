@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from robustsurg_deploy.data.layouts.listing import NO_LABELS, Listing
 from robustsurg_deploy.data.origins import origin_of
 from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.arrays import Array, Mask, Size
+from robustsurg_deploy.support.documents import read_json
 from robustsurg_deploy.support.errors import reading
 from robustsurg_deploy.support.frame_limits import check_frame_size
 from robustsurg_deploy.support.pictures import open_picture
@@ -28,7 +28,7 @@ def find(listing: Listing) -> Dataset | None:
     finder, names, pairs, unpaired = PictureFinder(listing.pictures), set[str](), [], []
     for path in paths:
         with reading(path, WHAT):
-            content = json.loads(path.read_bytes())
+            content = read_json(path)
             names.update(shape["label"] or "" for shape in content["shapes"])
             stated = stated_path(content["imagePath"])
             renamed = Path(path.stem + stated.suffix)
@@ -48,7 +48,7 @@ def find(listing: Listing) -> Dataset | None:
     def draw(sample: Sample, size: Size) -> Mask:
         assert sample.mask is not None
         with reading(sample.mask, WHAT):
-            content = json.loads(sample.mask.read_bytes())
+            content = read_json(sample.mask)
             stated = content.get("imageHeight"), content.get("imageWidth")
             canvas = Canvas(sample.image, size, stated if all(stated) else None)
             check_frame_size(*canvas.stated, sample.mask)

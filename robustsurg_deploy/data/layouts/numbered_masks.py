@@ -11,8 +11,8 @@ from robustsurg_deploy.data.layouts.listing import Listing, pair_up
 from robustsurg_deploy.data.origins import origin_of
 from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.arrays import IGNORE, Mask, Size
+from robustsurg_deploy.support.documents import read_lines
 from robustsurg_deploy.support.errors import InputError, reading
-from robustsurg_deploy.support.files import read_lines
 
 
 def roboflow(listing: Listing) -> Dataset | None:

@@ -1,6 +1,5 @@
 """Public sets as their authors publish them."""
 
-import json
 import re
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from robustsurg_deploy.data.origins import split_named_in
 from robustsurg_deploy.data.outlines import fill_polygons
 from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.arrays import Mask, Size
+from robustsurg_deploy.support.documents import read_json
 from robustsurg_deploy.support.errors import InputError, reading
 from robustsurg_deploy.support.pictures import open_picture
 
@@ -101,7 +101,7 @@ def cataract1k(listing: Listing) -> Dataset | None:
         assert sample.mask is not None
         mask = np.zeros(size, np.uint8)
         with reading(sample.mask, "Cataract-1K's outlines"):
-            for each in json.loads(sample.mask.read_bytes())["objects"]:
+            for each in read_json(sample.mask)["objects"]:
                 name = CATARACT1K_TITLES.get(each["classTitle"].lower(), "instrument")
                 inside = fill_polygons([each["points"]["exterior"]], size)
                 mask = np.maximum(mask, inside * np.uint8(labels.names.index(name)))  # later on top

@@ -21,8 +21,8 @@ from robustsurg_deploy.data.origins import origin_of
 from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.description.vocabulary import KINDS
 from robustsurg_deploy.support.arrays import Array, Mask, Size
+from robustsurg_deploy.support.documents import read_lines, read_text
 from robustsurg_deploy.support.errors import InputError, reading
-from robustsurg_deploy.support.files import read_lines
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 
 BOX_NUMBERS = 4  # centre and size; a polygon has at least six
@@ -110,7 +110,7 @@ def _labelled(pairs: dict[Path, Path | None], listing: Listing) -> list[Path]:
     listing.warn_of([image for image in pairs if image.parent not in folders], NO_LABELS)
     kept = [image for image in pairs if image.parent in folders]
     empty = dict.fromkeys(image for image in kept if not ((p := pairs[image]) and read_lines(p)))
-    if any(b"Label Studio" in path.read_bytes() for path in listing.named("notes.json")):
+    if any("Label Studio" in read_text(path) for path in listing.named("notes.json")):
         listing.warn_of(list(empty), NOT_ANNOTATED)
         return [image for image in kept if image not in empty]
     listing.warn_of(list(empty), NO_OUTLINES)

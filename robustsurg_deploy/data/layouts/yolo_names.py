@@ -1,13 +1,12 @@
 """The classes of a YOLO folder, by their numbers."""
 
-import json
 from pathlib import Path
 
 import yaml
 
 from robustsurg_deploy.data.layouts.listing import Listing
+from robustsurg_deploy.support.documents import read_json, read_text, read_yaml
 from robustsurg_deploy.support.errors import InputError, reading
-from robustsurg_deploy.support.files import read_yaml
 
 NAME_LISTS = ("classes.txt", "obj.names")
 WHAT = "a list of classes"
@@ -53,11 +52,10 @@ def _from_yaml(path: Path) -> Names:
 def _from_notes(path: Path) -> Names:
     """Label Studio's. Its numbers may differ from the order of its classes.txt."""
     with reading(path, WHAT):
-        categories = json.loads(path.read_bytes()).get("categories", [])
+        categories = read_json(path).get("categories", [])
         return {int(each["id"]): each["name"] for each in categories}
 
 
 def _from_lines(path: Path) -> Names:
     """An empty line is kept, to be refused: tools disagree on whether it takes a number."""
-    with reading(path, "UTF-8 text"):
-        return dict(enumerate(map(str.strip, path.read_text("utf-8-sig").rstrip().splitlines())))
+    return dict(enumerate(map(str.strip, read_text(path).rstrip().splitlines())))
