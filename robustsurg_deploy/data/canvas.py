@@ -1,6 +1,8 @@
 """One frame's shapes, as a labelling tool gave them, made into a mask."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +47,8 @@ class Canvas:
                     f"they were drawn on {_shown(self.stated)}, but the picture is {_shown(size)}"
                 )
         self._scale = np.divide(self._size, self.stated)[::-1]
-        self._regions: list[tuple[int, Array]] = []
+        self.layer = 0  # of the shapes that are added next; a higher one covers a lower
+        self._layers = defaultdict[int, list[tuple[int, Array]]](list)
         self._boxes: list[tuple[int, Array]] = []
 
     def add_polygons(self, class_id: int, polygons: Sequence[Any]) -> None:
@@ -65,7 +68,7 @@ class Canvas:
         if corners.max() <= 1 and (corners % 1).any():
             raise ValueError("a polygon is smaller than a pixel; its corners must be in pixels")
         inside = fill_polygons([ring * self._scale for ring in rings], self._size)
-        self._regions.append((class_id, inside))
+        self._layers[self.layer].append((class_id, inside))
 
     def add_ellipse(self, class_id: int, centre: Any, radii: Any, degrees: float = 0) -> None:
         """It is turned clockwise about its centre."""
@@ -79,7 +82,7 @@ class Canvas:
         fitted = cv2.resize(
             inside.astype(np.uint8), self._size[::-1], interpolation=cv2.INTER_NEAREST_EXACT
         )
-        self._regions.append((class_id, fitted > 0))
+        self._layers[self.layer].append((class_id, fitted > 0))
 
     def add_box(self, class_id: int, box: Any) -> None:
         """Left, top, width and height. It paints nothing, and needs an outline beside it.
@@ -97,13 +100,17 @@ class Canvas:
                 raise ValueError(
                     f"'{labels.names[class_id]}' is a box with no outline; outline it or delete it"
                 )
-        mask = _painted(self._regions, labels.are_instruments, self._size)
+        mask = np.zeros(self._size, np.uint8)
+        for _, regions in sorted(self._layers.items()):
+            for _, inside in regions:
+                mask[inside] = BACKGROUND
+            mask |= _painted(regions, labels.are_instruments, self._size)
         picture = PIL.Image.fromarray(mask)
         picture.getexif()[PIL.ExifTags.Base.Orientation] = self._orientation
         return np.array(PIL.ImageOps.exif_transpose(picture))
 
     def _is_outlined(self, class_id: int, box: Array) -> bool:
-        for region_class, inside in self._regions:
+        for region_class, inside in chain.from_iterable(self._layers.values()):
             bounds = np.reshape(cv2.boundingRect(inside.view(np.uint8)), (2, 2)).cumsum(axis=0)
             shared = (np.minimum(box[1], bounds[1]) - np.maximum(box[0], bounds[0])).clip(0).prod()
             areas = [(each[1] - each[0]).prod() for each in (box, bounds)]

@@ -11,6 +11,7 @@ from pathlib import Path
 from robustsurg_deploy.data.layouts import (
     coco,
     cvat,
+    cvat_xml,
     folders,
     label_studio,
     labelme,
@@ -38,7 +39,8 @@ __all__ = [
 LAYOUTS = (
     *(published.cholecseg8k, published.endoscapes, published.robust_mis, published.cataract1k),
     folders.find,
-    *(label_studio.find, labelme.find),  # their files may lie beside the drafts that they correct
+    # The files of these three may lie beside the drafts that they correct.
+    *(label_studio.find, labelme.find, cvat_xml.find),
     *(numbered_masks.roboflow, numbered_masks.labelme_voc),
     *(cvat.find, yolo.find, coco.find),
 )
@@ -56,7 +58,7 @@ def open_dataset(root: Path, classes: str | Path | None = None, strict: bool = T
     if not (dataset and dataset.samples):
         raise InputError(
             f"{root}: no labelled frames; expected images/ and masks/ with files of the same "
-            "names, a COCO, CVAT mask, YOLO, Label Studio or LabelMe export with its images, "
+            "names, a COCO, CVAT, YOLO, Label Studio or LabelMe export with its images, "
             "or a public set as published"
         )
     return replace(dataset, root=root)

@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import PIL.Image
 from pycocotools import mask as coco
 
 from robustsurg_deploy.support.arrays import Array, Mask, Size
@@ -64,6 +65,13 @@ def _unpacked(text: str) -> list[int]:
             lengths.append(number + (lengths[-2] if len(lengths) > 2 else 0))
             number, shift = 0, 0
     return lengths
+
+
+def placed(patch: Array, corner: Any, size: Size) -> Array:
+    """HxW booleans, from those of a box with this upper left corner."""
+    left, top = map(int, corner)
+    window = (-left, -top, size[1] - left, size[0] - top)
+    return np.asarray(PIL.Image.fromarray(patch).crop(window))
 
 
 def fill_polygons(polygons: Iterable[Any], size: Size) -> Array:

@@ -1,9 +1,10 @@
-"""Reading the YAML, JSON and text files that users give us, within stated limits."""
+"""Reading the YAML, JSON, XML and text files that users give us, within stated limits."""
 
 import json
 from collections import Counter
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import yaml
 from pydantic_core import from_json
@@ -14,6 +15,8 @@ MAX_YAML_BYTES = 250_000  # also with its aliases written out
 MAX_TEXT_BYTES = 20_000_000
 MAX_JSON_BYTES = 250_000_000
 MAX_JSON_GROUPS = 5_000_000  # lists and objects, which take far more memory than their text
+MAX_XML_BYTES = 100_000_000
+MAX_XML_TAGS = 2_000_000
 MAX_YAML_DEPTH = 30
 MAX_JSON_DEPTH = 200  # the parser's own
 
@@ -31,9 +34,9 @@ def _read_bytes(path: Path, limit: int) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     with reading(path, "UTF-8 text"):
-        return _read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
+        return _read_bytes(path, limit).decode("utf-8-sig")
 
 
 def read_lines(path: Path) -> list[str]:
@@ -54,6 +57,18 @@ def read_json(path: Path) -> Any:
                     f"{path}: is nested past the limit of {MAX_JSON_DEPTH} levels"
                 ) from None
             raise
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    text = read_text(path, MAX_XML_BYTES)
+    if text.count("<") > MAX_XML_TAGS:
+        raise TooLargeError(f"{path}: is past the limit of {MAX_XML_TAGS:,} tags")
+    if "<!DOCTYPE" in text:  # whose entities could grow without limit
+        raise InputError(f"{path}: has a DOCTYPE, which no labelling tool writes")
+    try:
+        return ElementTree.fromstring(text)
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path}: not valid XML: {error}") from None
 
 
 class _Loader(yaml.SafeLoader):

@@ -13,6 +13,8 @@ from pycocotools import mask as pycocotools
 
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.outlines import from_run_lengths
+from robustsurg_deploy.labelling.drafts import Draft, Region
+from robustsurg_deploy.labelling.formats import WRITERS
 from robustsurg_deploy.support.errors import InputError
 
 SIZE = (20, 40)
@@ -244,6 +246,95 @@ def test_two_yolo_exports_that_number_classes_differently_are_refused(tmp_path):
     yolo(tmp_path / "second", "names: [clip, liver]")
     with pytest.raises(InputError, match="number the classes differently"):
         masks(tmp_path)
+
+
+def cvat_xml(root, shapes, image='name="op_1.jpg" width="40" height="20"', after=""):
+    put(root / "images/op_1.jpg")
+    labels = "<label><name>liver</name></label><label><name>smoke</name><type>tag</type></label>"
+    head = f"<version>1.1</version><meta><job><labels>{labels}</labels></job></meta>"
+    body = f"<image {image}>{shapes}</image>{after}"
+    put(root / "annotations.xml", f"<annotations>{head}{body}</annotations>")
+
+
+def polygon(label, side, layer=0):
+    points = f"0,0;{side},0;{side},{side};0,{side}"
+    return f'<polygon label="{label}" points="{points}" z_order="{layer}"/>'
+
+
+def test_cvats_own_shapes_and_layers(tmp_path):
+    brushed = '<mask label="liver" rle="1, 3, 2" left="5" top="7" width="3" height="2"/>'
+    cvat_xml(tmp_path, f'{brushed}<tag label="smoke"/>', image='name="op_1"')
+    names, frames = masks(tmp_path)
+    assert names == ("background", "liver")
+    assert np.argwhere(frames["op_1.jpg"]).tolist() == [[7, 6], [7, 7], [8, 5]]
+    cvat_xml(tmp_path, '<ellipse label="liver" cx="20" cy="10" rx="8" ry="3" rotation="90"/>')
+    assert masks(tmp_path)[1]["op_1.jpg"].any(axis=1).sum() == 16
+    for layer, expected in (0, {"liver": 75, "hook": 25}), (1, {"liver": 100}):
+        cvat_xml(tmp_path, polygon("liver", 10, layer) + polygon("hook", 5))
+        assert areas(tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"shapes": '<box label="liver" xtl="1" ytl="1" xbr="5" ybr="5"/>'}, "box with no outline"),
+        ({"shapes": '<polyline label="liver" points="0,0;5,5;0,5"/>'}, "polyline"),
+        ({"shapes": '<mask label="a" rle="1" left="0" top="0" width="3" height="2"/>'}, "add up"),
+        ({"shapes": ""}, "none of its 1 frames has an outline"),
+        ({"shapes": "<polygon"}, "not valid XML"),
+        ({"image": 'name="op_1.jpg" width="20" height="20"'}, "drawn on 20x20"),
+        ({"image": 'name="op_2.jpg"'}, "Save images"),
+        ({"after": "<track/>"}, "CVAT for images"),
+        ({"after": "<!DOCTYPE a>"}, "has a DOCTYPE"),
+        ({"after": "<a/>" * 2_000_000}, "limit of 2,000,000 tags"),
+    ],
+)
+def test_cvats_own_file_is_refused(tmp_path, settings, cause):
+    cvat_xml(tmp_path, **{"shapes": polygon("liver", 10)} | settings)
+    with pytest.raises(InputError, match=cause):
+        masks(tmp_path)
+
+
+@pytest.mark.parametrize("layout", WRITERS)
+@pytest.mark.parametrize(
+    ("prefix", "outlined", "kept"), [("frame", 1, 1), ("frame", 2, 3), ("op", 1, 3)]
+)
+def test_frames_of_a_video_that_cvat_passed_over_do_not_train_as_background(
+    tmp_path, caplog, layout, prefix, outlined, kept
+):
+    picture, liver = np.zeros((*SIZE, 3), np.uint8), Region("liver", np.ones(SIZE, bool), False)
+    drafts = [Draft(f"{prefix}_{n:06d}", picture, SIZE, [liver] * (n < outlined)) for n in range(3)]
+    WRITERS[layout](drafts, {"liver": (1, 2, 3)}, tmp_path)
+    assert len(masks(tmp_path)[1]) == kept
+    (said,) = caplog.messages
+    assert f"{prefix}_000002" in said and ("all background" if kept == 3 else "left out") in said
+
+
+def test_yolo_labels_beside_their_pictures(tmp_path):
+    for name, text in ("op_1.jpg", None), ("op_1.txt", TRIANGLE), ("classes.txt", "liver"):
+        put(tmp_path / name, text)
+    put(tmp_path / "README.dataset.txt", "Frames of one operation")
+    assert list(areas(tmp_path)) == ["liver"]
+    put(tmp_path / "op_9.txt", TRIANGLE)
+    with pytest.raises(InputError, match=r"op_9\.txt: has no image"):
+        masks(tmp_path)
+
+
+def test_labelme_files_that_start_with_their_picture(tmp_path):
+    put(tmp_path / "op_1.jpg")
+    shape = {"label": "liver", "points": [[0, 0], [10, 0], [10, 10], [0, 10]]}
+    put(
+        tmp_path / "op_1.json",
+        {"imageData": "A" * 9000, "imagePath": "op_1.jpg", "shapes": [shape]},
+    )
+    assert areas(tmp_path) == {"liver": 100}
+
+
+def test_pascal_vocs_ignored_colour_is_no_class(tmp_path):
+    put(tmp_path / "JPEGImages/op_1.jpg")
+    put(tmp_path / "labelmap.txt", "liver:1,2,3::\nignored:224,224,192::")
+    put(tmp_path / "SegmentationClass/op_1.png", np.full((*SIZE, 3), (224, 224, 192), np.uint8))
+    assert areas(tmp_path) == {"unlabelled": 800}
 
 
 def labelme(root, kind, points, **more):

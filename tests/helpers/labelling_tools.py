@@ -25,9 +25,13 @@ BRUSH_CONFIG = """<View><Image name="image" value="$image"/>
 
 def export_as_cvat_does(dataset, name):
     dataset.export(f"back/{name}_to_coco", "coco_instances", save_media=True)
+    dataset.export(f"back/{name}_to_xml", "cvat", save_media=True)
     for step in "polygons_to_masks", "merge_instance_segments":
         dataset.transform(step)
     dataset.export(f"back/{name}_to_masks", "voc_segmentation", save_media=True, label_map="source")
+    options = {"save_media": True, "label_map": "source", "save_dataset_meta": True}
+    dataset.export(f"back/{name}_to_meta", "voc_segmentation", **options)
+    dataset.export(f"back/{name}_to_panoptic", "coco_panoptic", save_media=True)
 
 
 def through_datumaro():
@@ -56,6 +60,8 @@ def through_supervision():
     )
     assert sum(map(len, lists)) == len(yolo)
     yolo.as_yolo(*(f"back/supervision_yolo/{name}" for name in ("images", "labels", "data.yaml")))
+    yolo.as_yolo("back/supervision_flat", "back/supervision_flat", "back/supervision_flat/a.yaml")
+    yolo.as_yolo(*(f"back/supervision_annotations/{n}" for n in ("images", "annotations", "a.yml")))
     yolo.as_labelme("back/supervision_labelme", "back/supervision_labelme")
 
 
@@ -99,8 +105,8 @@ def through_label_studio():
     config = Path("tasks.label_config.xml").read_text()
     tasks[-1]["annotations"] = []  # nobody got to the last
     with_images = ["COCO_WITH_IMAGES", "YOLO_WITH_IMAGES"]
-    export_from_label_studio(tasks, config, "studio", [*with_images, "JSON"])
-    formats = ["JSON", "BRUSH_TO_COCO", "COCO_WITH_IMAGES"]
+    export_from_label_studio(tasks, config, "studio", [*with_images, "JSON", "JSON_MIN"])
+    formats = ["JSON", "JSON_MIN", "BRUSH_TO_COCO", *with_images]
     export_from_label_studio([*map(brushed, tasks)], BRUSH_CONFIG, "brush", formats)
 
     deleted = copy.deepcopy(tasks)

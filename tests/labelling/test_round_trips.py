@@ -84,6 +84,14 @@ EXACT, TRACED = 1, 0.93  # a tool that traces a mask loses half a pixel all roun
         ("back/datumaro_coco_to_masks", EXACT, False),
         ("back/datumaro_cvat_to_coco", EXACT, True),
         ("back/datumaro_cvat_to_masks", EXACT, False),
+        ("back/datumaro_coco_to_xml", EXACT, True),
+        ("back/datumaro_cvat_to_xml", EXACT, True),
+        ("back/datumaro_coco_to_meta", EXACT, False),
+        ("back/datumaro_cvat_to_meta", EXACT, False),
+        ("back/supervision_flat", TRACED, True),
+        ("back/supervision_annotations", TRACED, True),
+        ("back/studio_json_min", EXACT, False),
+        ("back/brush_json_min", EXACT, False),
         ("back/supervision_coco", TRACED, True),
         ("back/supervision_yolo", TRACED, True),
         ("back/supervision_labelme", TRACED, True),
@@ -115,8 +123,19 @@ def test_brush_labels_lose_their_holes_or_all_in_label_studios_coco(folder):
     expected = regions_of(NAMES[0])
     expected["liver"][30:50, 30:60] = True
     assert_alike(read(folder / "back/brush_brush_to_coco")[NAMES[0]], expected, TRACED)
-    with pytest.raises(InputError, match="drops brush labels and ellipses; export as JSON"):
-        open_dataset(folder / "back/brush_coco")
+
+
+@pytest.mark.parametrize(
+    ("export", "cause"),
+    [
+        ("brush_coco", "drops brush labels and ellipses; export as JSON"),
+        ("brush_yolo", "drops brush labels and ellipses; export as JSON"),
+        ("datumaro_coco_to_panoptic", "is panoptic"),
+    ],
+)
+def test_an_export_without_our_kind_of_outlines_says_which_to_choose(folder, export, cause):
+    with pytest.raises(InputError, match=cause):
+        open_dataset(folder / "back" / export)
 
 
 def test_an_ellipse_from_datumaro(folder):

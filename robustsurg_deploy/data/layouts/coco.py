@@ -11,7 +11,12 @@ import numpy as np
 from robustsurg_deploy.data.canvas import QUARTER_TURNS, Canvas, orientation_of
 from robustsurg_deploy.data.labels import label_set_of
 from robustsurg_deploy.data.layouts.finding import PictureFinder, real_part, stated_path
-from robustsurg_deploy.data.layouts.listing import NO_LABELS, NO_OUTLINES, NOT_ANNOTATED, Listing
+from robustsurg_deploy.data.layouts.listing import (
+    NO_LABELS,
+    NOT_ANNOTATED,
+    NOTHING_CONVERTED,
+    Listing,
+)
 from robustsurg_deploy.data.origins import origin_of, split_named_in
 from robustsurg_deploy.data.outlines import from_run_lengths
 from robustsurg_deploy.data.samples import Dataset, Sample
@@ -62,13 +67,11 @@ def find(listing: Listing) -> Dataset | None:
                     samples.append(Sample(image, path, video, split))
                     frames[image] = frame
     if not_annotated and not (samples or unpaired):
-        raise InputError(
-            f"{listing.root}: no task has a polygon. Label Studio's COCO export drops brush "
-            "labels and ellipses; export as JSON instead"
-        )
+        raise InputError(f"{listing.root}: {NOTHING_CONVERTED}")
     listing.warn_of([p for p in not_annotated if p not in frames], NOT_ANNOTATED)
     listing.warn_of([p for p in finder.unclaimed() if p not in not_annotated], NO_LABELS)
-    listing.warn_of([image for image, frame in frames.items() if not frame.shapes], NO_OUTLINES)
+    left_out = listing.passed_over({image: bool(frame.shapes) for image, frame in frames.items()})
+    samples = [sample for sample in samples if sample.image not in left_out]
 
     def draw(sample: Sample, size: Size) -> Mask:
         assert sample.mask is not None
@@ -105,6 +108,8 @@ def _by_id(entries: list[Json], what: str) -> dict[str, Json]:
 
 def _categories(content: Json) -> dict[str, str]:
     """Names by id, less the heading that Roboflow puts over the classes."""
+    if any("segments_info" in each for each in content["annotations"]):
+        raise ValueError("it is panoptic; export COCO's instances")
     categories = _by_id(content["categories"], "categories")
     used = {_id(each["category_id"]) for each in content["annotations"]}
     headings = {each.get("supercategory") for each in categories.values()}

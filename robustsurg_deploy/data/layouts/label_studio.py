@@ -1,4 +1,4 @@
-"""Label Studio's JSON export, the only one that keeps brush labels whole, and its pictures."""
+"""Label Studio's JSON and JSON-MIN, the only exports that keep brush labels whole."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +19,7 @@ from robustsurg_deploy.support.frame_limits import check_frame_size
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 
 WHAT = "Label Studio's tasks"
+OPENING = rb'^\W*\[\s*\{[\s\S]*"(annotations|data|annotation_id|original_width|rle|points)"\s*:'
 CHANNELS = 4  # of a brush label, whose alpha is the mask
 GEOMETRY = {"x", "points", "rle", "imageDataURL", "vertices"}  # a choice or a note has none
 Json = dict[str, Any]
@@ -28,9 +29,9 @@ Shape = tuple[str, Json]  # a class's name, and a region of an annotation's `res
 def find(listing: Listing) -> Dataset | None:
     finder, frames = PictureFinder(listing.pictures), dict[Path, tuple[Path, list[Shape]]]()
     unpaired, not_annotated, source = [], [], None
-    for path in listing.json_files_with(rb'^\W*\[\s*\{[\s\S]*"(annotations|data)"\s*:'):
+    for path in listing.opening_with(".json", OPENING):
         with reading(path, WHAT):
-            tasks = read_json(path)
+            tasks = [_in_full(task) for task in read_json(path)]
             if not any({"id", "data", "annotations"} <= task.keys() for task in tasks):
                 continue  # tasks that are yet to be imported have no id
             source = path
@@ -68,6 +69,21 @@ def find(listing: Listing) -> Dataset | None:
             return canvas.mask(labels)
 
     return Dataset(listing.root, labels, samples, unpaired, draw)
+
+
+def _in_full(task: Json) -> Json:
+    """JSON-MIN has a task's data beside a list of regions for each tool."""
+    if "annotation_id" not in task or "annotations" in task:
+        return task
+    tools = {tool: values for tool, values in task.items() if isinstance(values, list)}
+    regions = [
+        value | {"type": tool, "value": value, "id": str([value.get(key) for key in GEOMETRY])}
+        for tool, values in tools.items()
+        for value in values
+        if isinstance(value, dict)
+    ]
+    is_annotated = regions or task["annotation_id"] is not None
+    return task | {"data": task, "annotations": [{"result": regions}] if is_annotated else []}
 
 
 def _picture_of(task: Json) -> Path:

@@ -10,8 +10,9 @@ import numpy as np
 from robustsurg_deploy.data.canvas import Canvas
 from robustsurg_deploy.data.labels import label_set_of
 from robustsurg_deploy.data.layouts.finding import PictureFinder, stated_path
-from robustsurg_deploy.data.layouts.listing import NO_LABELS, Listing
+from robustsurg_deploy.data.layouts.listing import NO_LABELS, NO_OUTLINES, Listing
 from robustsurg_deploy.data.origins import origin_of
+from robustsurg_deploy.data.outlines import placed
 from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.arrays import Array, Mask, Size
 from robustsurg_deploy.support.documents import read_json
@@ -23,9 +24,10 @@ WHAT = "LabelMe's outlines"
 
 
 def find(listing: Listing) -> Dataset | None:
-    if not (paths := listing.json_files_with(rb'"shapes"\s*:')):
+    if not (paths := listing.opening_with(".json", rb'"(shapes|imageData)"\s*:')):
         return None
     finder, names, pairs, unpaired = PictureFinder(listing.pictures), set[str](), [], []
+    empty: list[Path] = []
     for path in paths:
         with reading(path, WHAT):
             content = read_json(path)
@@ -35,9 +37,11 @@ def find(listing: Listing) -> Dataset | None:
         if image := finder.find(stated, path) or finder.find(renamed, path):
             finder.claim(image, path)
             pairs.append((image, path))
+            empty += [] if content["shapes"] else [image]
         else:
             unpaired.append(f"{path}: its image {stated.name} is missing")
     listing.warn_of(finder.unclaimed(), NO_LABELS)
+    listing.warn_of(empty, NO_OUTLINES)
     labels, ids = label_set_of(sorted(names), listing.root / "labels", listing.classes)
     class_ids = dict(zip(sorted(names), ids, strict=True))
     samples = [
@@ -77,5 +81,4 @@ def _add(shape: dict[str, Any], class_id: int, canvas: Canvas) -> None:
 def _placed(encoded: str, corner: Array, size: Size) -> Array:
     """A mask is a small PNG, with the place of its upper left corner."""
     patch = open_picture(io.BytesIO(base64.b64decode(encoded)), "a mask in LabelMe's file")
-    left, top = map(int, corner)
-    return np.asarray(patch.convert("L").crop((-left, -top, size[1] - left, size[0] - top))) > 0
+    return placed(np.asarray(patch.convert("L")) > 0, corner, size)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -24,6 +24,13 @@ LABEL_SET_BY_FOLDER = {
 NO_LABELS = "left out, for having no labels"
 NOT_ANNOTATED = "left out, since nobody annotated them in Label Studio"
 NO_OUTLINES = "all background, for having no outline (remove any that nobody labelled)"
+PASSED_OVER = "left out, since CVAT exports all of a video's frames, and most have no outline"
+CVAT_VIDEO_FRAME = re.compile(r"frame_\d{6}(_\d+)?")
+LABEL_SUFFIXES = frozenset({".txt", ".json", ".yaml", ".yml", ".names", ".csv", ".xml"})
+NOTHING_CONVERTED = (
+    "no task has a polygon. Label Studio's COCO or YOLO export drops brush labels and ellipses; "
+    "export as JSON instead"
+)
 MAX_NAMED = 30
 OPENING_BYTES = 4096
 
@@ -37,9 +44,7 @@ class Listing:
 
     @cached_property
     def files(self) -> list[Path]:
-        return find_files(
-            self.root, IMAGE_SUFFIXES | {".txt", ".json", ".yaml", ".yml", ".names", ".csv"}, True
-        )
+        return find_files(self.root, IMAGE_SUFFIXES | LABEL_SUFFIXES, recursive=True)
 
     @cached_property
     def pictures(self) -> list[Path]:
@@ -55,9 +60,9 @@ class Listing:
         """Its pictures, each after its key within it."""
         return [(self.key(p, folder), p) for p in self.pictures if p.is_relative_to(folder)]
 
-    def json_files_with(self, pattern: bytes) -> list[Path]:
+    def opening_with(self, suffix: str, pattern: bytes) -> list[Path]:
         """By their opening, so that another layout's large files are not read whole."""
-        return [path for path in self.ending(".json") if re.search(pattern, _opening(path))]
+        return [path for path in self.ending(suffix) if re.search(pattern, _opening(path))]
 
     def warn_of(self, pictures: Sequence[Path], fate: str) -> None:
         """Name the pictures that are not used as a person might expect."""
@@ -68,6 +73,17 @@ class Listing:
             more = f" and {len(names) - MAX_NAMED} more" * (len(names) > MAX_NAMED)
             listed = ", ".join(map(str, names[:MAX_NAMED]))
             _warn_once(self.root, f"these frames are {fate}: {listed}{more}")
+
+    def passed_over(self, is_outlined: Mapping[Path, bool]) -> set[Path]:
+        """The frames without outlines that nobody looked at. Others show no class, and count."""
+        if is_outlined and not any(is_outlined.values()):
+            raise InputError(f"{self.root}: none of its {len(is_outlined)} frames has an outline")
+        of_videos = [path for path in is_outlined if CVAT_VIDEO_FRAME.fullmatch(path.stem)]
+        empty = [path for path in of_videos if not is_outlined[path]]
+        passed = set(empty) if 2 * len(empty) > len(of_videos) else set()
+        self.warn_of([path for path in empty if path in passed], PASSED_OVER)
+        self.warn_of([p for p in is_outlined if not (is_outlined[p] or p in passed)], NO_OUTLINES)
+        return passed
 
     def key(self, path: Path, under: Path | None = None) -> Path:
         return path.relative_to(under or self.root).with_suffix("")

@@ -1,4 +1,4 @@
-"""Ultralytics' layout: a text file in labels/ for each picture in images/, a line an object."""
+"""YOLO: a text file for each picture, in labels/ or beside it, with a line for each object."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -9,10 +9,11 @@ import numpy as np
 from robustsurg_deploy.data.canvas import Canvas
 from robustsurg_deploy.data.labels import label_set_of
 from robustsurg_deploy.data.layouts.finding import earlier_names, loosely
+from robustsurg_deploy.data.layouts.folders import Keyed
 from robustsurg_deploy.data.layouts.listing import (
     NO_LABELS,
-    NO_OUTLINES,
     NOT_ANNOTATED,
+    NOTHING_CONVERTED,
     Listing,
     by_key,
 )
@@ -27,6 +28,7 @@ from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 
 BOX_NUMBERS = 4  # centre and size; a polygon has at least six
 UNNAMED_CLASSES = range(256)
+FRAME_LISTS = ("train", "val", "valid", "test", "readme")  # text files that hold no labels
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,7 @@ def find(listing: Listing) -> Dataset | None:
 
 def _pairs(listing: Listing) -> tuple[dict[Path, Path | None], list[str]]:
     """Each picture's label file if it has one, and a line for each label file that is left."""
-    images = [(key, p) for p in listing.pictures if (key := _key(p, "images", listing))]
-    texts = [p for p in listing.ending(".txt") if p.name.lower() not in NAME_LISTS]
-    labels = [(key, p) for p in texts if (key := _key(p, "labels", listing))]
+    images, labels = _keyed(listing)
     if not labels:
         return {}, []
     image_of, matched, unpaired = by_key(images), [], []
@@ -94,12 +94,30 @@ def _pairs(listing: Listing) -> tuple[dict[Path, Path | None], list[str]]:
     return {image: label_of.get(image) for image in image_of.values()}, unpaired
 
 
-def _key(path: Path, kind: str, listing: Listing) -> Path | None:
+def _keyed(listing: Listing) -> tuple[Keyed, Keyed]:
+    """Pictures and label files, each after its key. Those outside labels/ need a list of names."""
+    texts = [p for p in listing.ending(".txt") if p.name.lower() not in NAME_LISTS]
+
+    def keyed(paths: list[Path], kind: str | None) -> Keyed:
+        return [(key, path) for path in paths if (key := _key(path, kind, listing))]
+
+    if labels := keyed(texts, "labels"):
+        return keyed(listing.pictures, "images"), labels
+    texts = [p for p in texts if p.name.lower().partition(".")[0] not in FRAME_LISTS]
+    for picture_kind, label_kind in ("images", "annotations"), (None, None):
+        images, labels = keyed(listing.pictures, picture_kind), keyed(texts, label_kind)
+        if dict(images).keys() & dict(labels).keys() and class_names(listing)[1]:
+            return images, labels
+    return [], []
+
+
+def _key(path: Path, kind: str | None, listing: Listing) -> Path | None:
     """What a picture and its label file share, if the path has a folder of that kind."""
     *folders, name = map(loosely, listing.key(path).parts)
-    if kind not in folders:
-        return None
-    folders[-1 - folders[::-1].index(kind)] = "images"
+    if kind:
+        if kind not in folders:
+            return None
+        folders[-1 - folders[::-1].index(kind)] = "images"
     stem, dot, suffix = name.rpartition(".")  # x.jpg.txt
     return Path(*folders, stem if stem and dot + suffix in IMAGE_SUFFIXES else name)
 
@@ -109,12 +127,14 @@ def _labelled(pairs: dict[Path, Path | None], listing: Listing) -> list[Path]:
     folders = {image.parent for image, path in pairs.items() if path}
     listing.warn_of([image for image in pairs if image.parent not in folders], NO_LABELS)
     kept = [image for image in pairs if image.parent in folders]
-    empty = dict.fromkeys(image for image in kept if not ((p := pairs[image]) and read_lines(p)))
+    is_outlined = {image: bool((path := pairs[image]) and read_lines(path)) for image in kept}
     if any("Label Studio" in read_text(path) for path in listing.named("notes.json")):
-        listing.warn_of(list(empty), NOT_ANNOTATED)
-        return [image for image in kept if image not in empty]
-    listing.warn_of(list(empty), NO_OUTLINES)
-    return kept
+        if kept and not any(is_outlined.values()):
+            raise InputError(f"{listing.root}: {NOTHING_CONVERTED}")
+        listing.warn_of([image for image in kept if not is_outlined[image]], NOT_ANNOTATED)
+        return [image for image in kept if is_outlined[image]]
+    left_out = listing.passed_over(is_outlined)
+    return [image for image in kept if image not in left_out]
 
 
 def _is_box(numbers: Array) -> bool:
