@@ -15,6 +15,7 @@ import PIL.ImageOps
 from robustsurg_deploy.data.labels import LabelSet
 from robustsurg_deploy.data.outlines import fill_polygons, is_traced
 from robustsurg_deploy.support.arrays import IGNORE, Array, Mask, Size
+from robustsurg_deploy.support.frame_limits import check_frame_size
 
 BACKGROUND = 0
 QUARTER_TURNS = range(5, 9)  # the EXIF orientations that swap width and height
@@ -28,6 +29,12 @@ def orientation_of(picture: Path) -> int:
         return opened.getexif().get(PIL.ExifTags.Base.Orientation, 1)
 
 
+def size_from(height: Any, width: Any) -> Size | None:
+    """A picture's size as a label file states it, if it does."""
+    size = int(float(height or 0)), int(float(width or 0))
+    return size if all(size) else None
+
+
 class Canvas:
     """Takes shapes in pixels of the `stated` size, and gives a mask of the upright `size`.
 
@@ -36,6 +43,7 @@ class Canvas:
 
     def __init__(self, picture: Path, size: Size, stated: Size | None = None) -> None:
         self.stated = stated or size
+        check_frame_size(*self.stated, f"the size that is stated for {picture}")
         self._size, self._orientation = size, 1
         if not _has_proportions(self.stated, size):
             # Some tools draw on the picture as it is stored, and ignore its EXIF rotation.
@@ -91,6 +99,8 @@ class Canvas:
         our drafts needs no outline, since it stays behind when a person deletes a wrong one.
         """
         corners = np.array(box, float).reshape(2, 2).cumsum(axis=0)
+        if not np.isfinite(corners).all():
+            raise ValueError("a box has a corner that is not a number")
         if not is_traced(corners):
             self._boxes.append((class_id, corners * self._scale))
 

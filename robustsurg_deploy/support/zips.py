@@ -21,6 +21,9 @@ def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
     """Its index is checked before anything is unpacked."""
     try:
         with zipfile.ZipFile(path) as archive:
+            for entry in archive.infolist():  # Windows PowerShell parts folders so
+                entry.filename = entry.filename.replace("\\", "/")
+            archive.NameToInfo = {entry.filename: entry for entry in archive.infolist()}
             _check_index(archive, path)
             yield archive
     except (*DAMAGE, OSError, RuntimeError) as error:  # the last for a password, or a rare method

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import zipfile
 
 import numpy as np
 import PIL.Image
@@ -113,6 +114,8 @@ def runs(counts):
         ([{"segmentation": [[1, 1, 9, 9]]}], None, "fewer than three corners"),
         ([{"segmentation": [[1, 1, 9, 9, 1, 9, 3]]}], None, "odd count"),
         ([outline(0, 0, float("nan"), 5)], None, "not a number"),
+        ([SQUARE, {"bbox": [0, 0, 9, float("inf")]}], None, "box has a corner that is not"),
+        ([SQUARE], {"width": 400_000, "height": 200_000}, "size that is stated for"),
         ([outline(0.1, 0.1, 0.5, 0.5)], None, "must be in pixels"),
         ([outline(50, 0, 60, 10)], None, "wholly outside"),
         ([{"bbox": [0, 0, 5, 5]}], None, "each annotation is a box"),
@@ -248,6 +251,14 @@ def test_two_yolo_exports_that_number_classes_differently_are_refused(tmp_path):
         masks(tmp_path)
 
 
+def test_a_zip_file_from_powershell_keeps_its_folders(tmp_path):
+    yolo(tmp_path)
+    with zipfile.ZipFile(tmp_path / "labels.zip", "w") as archive:
+        for name in "images/op_1.jpg", "labels/op_1.txt", "data.yaml":
+            archive.write(tmp_path / name, name.replace("/", "\\"))
+    assert list(areas(tmp_path / "labels.zip")) == ["liver"]
+
+
 def cvat_xml(root, shapes, image='name="op_1.jpg" width="40" height="20"', after=""):
     put(root / "images/op_1.jpg")
     labels = "<label><name>liver</name></label><label><name>smoke</name><type>tag</type></label>"
@@ -367,7 +378,7 @@ def label_studio(root, *annotations):
 
 
 def test_label_studio_ellipses_separate_labels_and_second_opinions(tmp_path):
-    ellipse = {"x": 50, "y": 50, "radiusX": 20, "radiusY": 15, "rotation": 90}
+    ellipse = {"x": 50, "y": "50", "radiusX": 20, "radiusY": 15, "rotation": 90}
     regions = [
         {"id": "a", "type": "ellipse", "value": ellipse},
         {"id": "a", "type": "labels", "value": ellipse | {"labels": ["liver"]}},

@@ -114,6 +114,11 @@ def through_label_studio():
     regions[:] = [each for each in regions if each["value"].get("polygonlabels") != ["grasper"]]
     export_from_label_studio(deleted, config, "deleted", [*with_images, "JSON"])
 
+    unopened = copy.deepcopy(tasks)
+    unopened[0] |= {"predictions": unopened[0]["annotations"], "annotations": []}
+    unopened[1]["annotations"] = [{"result": [], "was_cancelled": True}]
+    export_from_label_studio(unopened, config, "unopened", [*with_images, "JSON"])
+
     exif = PIL.Image.Exif()
     exif.update(EXIF_TURNED_RIGHT)
     for path in Path("upload/1").iterdir():

@@ -119,6 +119,13 @@ def test_an_outline_deleted_in_label_studio_is_gone_although_its_box_stays(folde
     assert_alike(read(folder / f"back/deleted_{kind}")[NAMES[0]], expected, EXACT)
 
 
+@pytest.mark.parametrize("kind", ["coco", "yolo", "json"])
+def test_a_task_with_only_our_draft_and_a_skipped_one_are_left_out(folder, caplog, kind):
+    assert list(read(folder / f"back/unopened_{kind}")) == [NAMES[2]]
+    assert NAMES[0] in caplog.text
+    assert kind != "json" or NAMES[1] in caplog.text  # the other exports omit a skipped task
+
+
 def test_brush_labels_lose_their_holes_or_all_in_label_studios_coco(folder):
     expected = regions_of(NAMES[0])
     expected["liver"][30:50, 30:60] = True

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from robustsurg_deploy.data.canvas import QUARTER_TURNS, Canvas, orientation_of
+from robustsurg_deploy.data.canvas import QUARTER_TURNS, Canvas, orientation_of, size_from
 from robustsurg_deploy.data.labels import label_set_of
 from robustsurg_deploy.data.layouts.finding import PictureFinder, real_part, stated_path
 from robustsurg_deploy.data.layouts.listing import (
@@ -141,7 +141,7 @@ def _has_outline(annotation: Json) -> bool:
 
 
 def _drawn(frame: _Frame, image: Path, size: Size) -> Canvas:
-    stated, stretch = _stated_size(frame), None
+    stated, stretch = size_from(frame.entry.get("height"), frame.entry.get("width")), None
     if frame.is_from_label_studio and stated and orientation_of(image) in QUARTER_TURNS:
         # It shows a picture upright, and then scales polygons by the size that is stored.
         stated, stretch = size, np.divide(size, stated)[::-1]
@@ -162,8 +162,3 @@ def _drawn(frame: _Frame, image: Path, size: Size) -> Canvas:
                 polygons = [np.reshape(each, (-1, 2)) * stretch for each in polygons]
             canvas.add_polygons(class_id, polygons)
     return canvas
-
-
-def _stated_size(frame: _Frame) -> Size | None:
-    height, width = (int(float(frame.entry.get(side) or 0)) for side in ("height", "width"))
-    return (height, width) if height and width else None

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from robustsurg_deploy.data.canvas import Canvas
+from robustsurg_deploy.data.canvas import Canvas, size_from
 from robustsurg_deploy.data.labels import label_set_of
 from robustsurg_deploy.data.layouts.finding import PictureFinder, real_part, stated_path
 from robustsurg_deploy.data.layouts.listing import NO_LABELS, Listing
@@ -15,7 +15,6 @@ from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.arrays import Mask, Size
 from robustsurg_deploy.support.documents import read_xml
 from robustsurg_deploy.support.errors import reading
-from robustsurg_deploy.support.frame_limits import check_frame_size
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 
 WHAT = "CVAT's annotations"
@@ -51,9 +50,7 @@ def find(listing: Listing) -> Dataset | None:
         assert sample.mask is not None
         frame = frames[sample.image]
         with reading(sample.mask, f"the outlines of {sample.image.name}"):
-            height, width = (int(frame.get(side) or 0) for side in ("height", "width"))
-            canvas = Canvas(sample.image, size, (height, width) if height and width else None)
-            check_frame_size(*canvas.stated, sample.mask)
+            canvas = Canvas(sample.image, size, size_from(frame.get("height"), frame.get("width")))
             for shape in _shapes(frame):
                 canvas.layer = int(shape.get("z_order", 0))
                 _add(shape, class_ids[shape.attrib["label"]], canvas)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robustsurg_deploy.data.canvas import Canvas
+from robustsurg_deploy.data.canvas import Canvas, size_from
 from robustsurg_deploy.data.labels import label_set_of
 from robustsurg_deploy.data.layouts.finding import PictureFinder, stated_path
 from robustsurg_deploy.data.layouts.listing import NO_LABELS, NOT_ANNOTATED, Listing
@@ -15,7 +15,6 @@ from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.arrays import Array, Mask, Size
 from robustsurg_deploy.support.documents import read_json
 from robustsurg_deploy.support.errors import reading
-from robustsurg_deploy.support.frame_limits import check_frame_size
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 
 WHAT = "Label Studio's tasks"
@@ -63,7 +62,6 @@ def find(listing: Listing) -> Dataset | None:
         path, shapes = frames[sample.image]
         with reading(path, f"the outlines of {sample.image.name}"):
             canvas = Canvas(sample.image, size, _stated_size(shapes))
-            check_frame_size(*canvas.stated, path)
             for name, region in shapes:
                 _add(region, class_ids[name], canvas)
             return canvas.mask(labels)
@@ -120,8 +118,8 @@ def _classes(region: Json) -> list[str]:
 
 
 def _stated_size(shapes: list[Shape]) -> Size | None:
-    sizes = {(each.get("original_height"), each.get("original_width")) for _, each in shapes}
-    stated = {(int(height), int(width)) for height, width in sizes if height and width}
+    sizes = (size_from(r.get("original_height"), r.get("original_width")) for _, r in shapes)
+    stated = set(filter(None, sizes))
     if len(stated) > 1:
         raise ValueError("its regions were drawn on pictures of different sizes")
     return stated.pop() if stated else None
@@ -129,16 +127,19 @@ def _stated_size(shapes: list[Shape]) -> Size | None:
 
 def _add(region: Json, class_id: int, canvas: Canvas) -> None:
     value, percent = region["value"], np.divide(canvas.stated[::-1], 100)
+
+    def pairs(*keys: str) -> Array:
+        return np.array([value[key] for key in keys], float).reshape(-1, 2) * percent
+
     if "rle" in value:
         canvas.add_pixels(class_id, _brushed(value["rle"], canvas.stated))
     elif "points" in value:
-        canvas.add_polygons(class_id, [value["points"] * percent])
+        canvas.add_polygons(class_id, [np.array(value["points"], float) * percent])
     elif "radiusX" in value:
-        centre, radii = [[value["x"], value["y"]], [value["radiusX"], value["radiusY"]]] * percent
+        centre, radii = pairs("x", "y", "radiusX", "radiusY")
         canvas.add_ellipse(class_id, centre, radii, value.get("rotation", 0))
     elif "height" in value:
-        box = [[value["x"], value["y"]], [value["width"], value["height"]]]
-        canvas.add_box(class_id, box * percent)
+        canvas.add_box(class_id, pairs("x", "y", "width", "height"))
     else:
         raise ValueError(f"one is of {region['type']}; use polygons, ellipses or the brush")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from robustsurg_deploy.data.canvas import Canvas
+from robustsurg_deploy.data.canvas import Canvas, size_from
 from robustsurg_deploy.data.labels import label_set_of
 from robustsurg_deploy.data.layouts.finding import PictureFinder, stated_path
 from robustsurg_deploy.data.layouts.listing import NO_LABELS, NO_OUTLINES, Listing
@@ -17,7 +17,6 @@ from robustsurg_deploy.data.samples import Dataset, Sample
 from robustsurg_deploy.support.arrays import Array, Mask, Size
 from robustsurg_deploy.support.documents import read_json
 from robustsurg_deploy.support.errors import reading
-from robustsurg_deploy.support.frame_limits import check_frame_size
 from robustsurg_deploy.support.pictures import open_picture
 
 WHAT = "LabelMe's outlines"
@@ -53,9 +52,8 @@ def find(listing: Listing) -> Dataset | None:
         assert sample.mask is not None
         with reading(sample.mask, WHAT):
             content = read_json(sample.mask)
-            stated = content.get("imageHeight"), content.get("imageWidth")
-            canvas = Canvas(sample.image, size, stated if all(stated) else None)
-            check_frame_size(*canvas.stated, sample.mask)
+            stated = size_from(content.get("imageHeight"), content.get("imageWidth"))
+            canvas = Canvas(sample.image, size, stated)
             for shape in content["shapes"]:
                 _add(shape, class_ids[shape["label"]], canvas)
             return canvas.mask(labels)
