@@ -21,6 +21,7 @@ from robustsurg_deploy.description.architecture import (
     Side,
 )
 from robustsurg_deploy.description.model import NOT_STATED
+from robustsurg_deploy.description.vocabulary import Role
 from robustsurg_deploy.support.documents import MAX_YAML_DEPTH, parse_yaml, read_yaml
 from robustsurg_deploy.support.errors import InputError, explain_invalid
 from robustsurg_deploy.support.settings import Strict
@@ -71,7 +72,11 @@ class Data(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     classes: str | None = None
-    split: Literal["video", "frame"] = "video"  # "frame" is the paper's, and leaks
+    roles: dict[str, Role] = Field(default_factory=dict)  # of classes, over their file's
+    # A listed class that no frame shows: the start's opinion of it is kept, or it is not there.
+    unused_classes: Literal["kept", "absent"] = "kept"
+    # "frame" is the paper's, and leaks. With "none", the scores are of training frames.
+    split: Literal["video", "frame", "none"] = "video"
     validation_videos: tuple[str, ...] = ()
     validation_share: float = Field(
         default=0.15, gt=0, lt=1

@@ -2,6 +2,7 @@ import pytest
 
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.splits import assign_splits
+from robustsurg_deploy.support.documents import read_yaml
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.recipe import load_recipe
 from tests.helpers.paths import ROOT
@@ -11,7 +12,7 @@ RECIPES = sorted((ROOT / "training").rglob("*.yaml"))
 
 @pytest.mark.parametrize("path", RECIPES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_every_shipped_recipe_loads_under_its_own_name(path):
-    assert load_recipe(path).name == path.stem
+    assert load_recipe(path).name == read_yaml(path).get("name", path.stem)
 
 
 def test_settings_merge_from_base_to_override(tmp_path):

@@ -16,7 +16,7 @@ from robustsurg_deploy.description.model import NOT_STATED, ModelDescription, Se
 from robustsurg_deploy.description.vocabulary import role_by_name
 from robustsurg_deploy.support.arrays import Mask
 from robustsurg_deploy.training.label_space import LabelSpace
-from robustsurg_deploy.training.recipe import SegmentationRecipe
+from robustsurg_deploy.training.recipe import Data, SegmentationRecipe
 from robustsurg_deploy.training.segmentation.sources import (
     Source,
     other_sources,
@@ -27,6 +27,7 @@ from robustsurg_deploy.training.segmentation.start import (
     StoredRun,
     class_origins,
     kept_architecture,
+    scored_samples,
     start_check,
     with_new_classes,
 )
@@ -62,13 +63,14 @@ def plan_run(
     check = start_check(recipe, data, start, stored)
     dataset = check.dataset
     kept = start if recipe.keep_classes else None
-    classes = _choose_classes(check, kept, recipe.data.more_classes)
-    others, labelled_kinds = other_sources(recipe.data, dataset.root, classes.labels)
+    classes = _choose_classes(check, kept, recipe.data)
+    kept_kinds = kept.learnt_kinds if kept else ()
+    others, labelled_kinds = other_sources(recipe.data, dataset.root, classes.labels, kept_kinds)
     # The instrument outputs exist where something teaches them; untaught, they would drift.
-    kinds = (_architecture_of(kept).kinds if kept else ()) or labelled_kinds
+    kinds = kept_kinds or labelled_kinds
     own = own_source(check, classes.table, kinds, recipe.data.own_share)
     sources = without_frames((own, *others), recipe.data.leave_out)
-    held_out = Source(dataset.subset("val").samples, check.read)
+    held_out = Source(scored_samples(dataset, recipe.data), check.read)
 
     if stored and stored.architecture:
         architecture = stored.architecture
@@ -95,11 +97,9 @@ def _architecture_of(description: ModelDescription) -> SegmentationArchitecture:
     return description.architecture
 
 
-def _choose_classes(
-    check: DataCheck, kept: ModelDescription | None, more: Sequence[str]
-) -> _Classes:
+def _choose_classes(check: DataCheck, kept: ModelDescription | None, settings: Data) -> _Classes:
     """The data's own classes, or else those that are kept and then the data's new ones."""
-    dataset = check.dataset
+    dataset, more = check.dataset, settings.more_classes
     if kept is None and not more:
         labels = LabelSpace(dataset.labels.names, dataset.labels.roles)
         return _Classes(labels, np.arange(256, dtype=np.uint8), identity(labels.class_names))
@@ -112,7 +112,8 @@ def _choose_classes(
     for name in more:
         roles.setdefault(name, role_by_name(name))
     labels = LabelSpace(list(roles), list(roles.values()))
-    return _Classes(labels, labels.table_for(dataset, unused), labels.align(dataset, unused))
+    merged = unused if settings.unused_classes == "kept" else []
+    return _Classes(labels, labels.table_for(dataset, merged), labels.align(dataset, merged))
 
 
 def _choose_architecture(

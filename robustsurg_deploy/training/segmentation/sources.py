@@ -29,13 +29,19 @@ class Source:
     is_familiar: bool = True
 
 
-def own_source(check: DataCheck, table: Mask, kinds: Sequence[str], share: float) -> Source:
-    """The main dataset's training frames. A class that is named for a kind teaches that too."""
-    dataset = check.dataset
+def _with_kinds(table: Mask, names: Sequence[str], kinds: Sequence[str]) -> Array:
+    """A class that is named for a kind teaches that too."""
     with_kinds = table.astype(np.uint16)
-    for index, kind in enumerate(map(kind_by_name, dataset.labels.names)):
+    for index, kind in enumerate(map(kind_by_name, names)):
         if kind in kinds:
             with_kinds[index] |= pack(0, kinds.index(kind), False) << PART_SHIFT
+    return with_kinds
+
+
+def own_source(check: DataCheck, table: Mask, kinds: Sequence[str], share: float) -> Source:
+    """The main dataset's training frames."""
+    dataset = check.dataset
+    with_kinds = _with_kinds(table, dataset.labels.names, kinds)
 
     def read(sample: Sample) -> tuple[Image, Array]:
         image, mask = check.read(sample)
@@ -46,11 +52,13 @@ def own_source(check: DataCheck, table: Mask, kinds: Sequence[str], share: float
 
 
 def other_sources(
-    settings: Data, root: Path, space: LabelSpace
+    settings: Data, root: Path, space: LabelSpace, kinds: Sequence[str] = ()
 ) -> tuple[list[Source], tuple[str, ...]]:
     """The sets besides the one at `root`, and the kinds of instrument that they label."""
     opinions = ModelLabels(settings.model_labels) if settings.model_labels else None
-    sources = [_extra_source(extra, root / extra.path, space, opinions) for extra in settings.extra]
+    sources = [
+        _extra_source(extra, root / extra.path, space, opinions, kinds) for extra in settings.extra
+    ]
     if settings.unfamiliar:
         sources.append(_unfamiliar_source(settings.unfamiliar, root, space))
     return sources, opinions.index.kinds if opinions else ()
@@ -75,7 +83,11 @@ def without_frames(sources: Sequence[Source], patterns: Sequence[str]) -> tuple[
 
 
 def _extra_source(
-    extra: ExtraData, root: Path, space: LabelSpace, opinions: ModelLabels | None
+    extra: ExtraData,
+    root: Path,
+    space: LabelSpace,
+    opinions: ModelLabels | None,
+    kinds: Sequence[str],
 ) -> Source:
     read: Reader
     if extra.has_masks:
@@ -84,6 +96,8 @@ def _extra_source(
             dataset = dataset.subset("train")
         samples, table = dataset.samples, space.table_for(dataset, extra.merge_into_rest)
         read, credit = dataset.read, dataset.labels.credit or dataset.labels.name
+        if extra.labelled_as is None:
+            table = _with_kinds(table, dataset.labels.names, kinds)
     else:
         samples, table = unlabelled_samples(root), np.full(256, IGNORE, np.uint8)
         read, credit = _filled_with(IGNORE), ""

@@ -1,20 +1,25 @@
 """What a run starts from: its split, its classes, and its first weights."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from robustsurg_deploy.data.alignment import counterparts
 from robustsurg_deploy.data.check import DataCheck
-from robustsurg_deploy.data.datasets import open_dataset
+from robustsurg_deploy.data.datasets import Dataset, Sample, open_dataset
 from robustsurg_deploy.data.labels import LabelSet
 from robustsurg_deploy.data.provenance import videos_seen
 from robustsurg_deploy.data.splits import Split, apply_split, assign_splits, with_stored_split
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.description.model import ModelDescription
-from robustsurg_deploy.description.vocabulary import Role
+from robustsurg_deploy.description.vocabulary import Role, same_name
+from robustsurg_deploy.support.arrays import evenly_chosen
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.label_space import LabelSpace
-from robustsurg_deploy.training.recipe import SegmentationRecipe
+from robustsurg_deploy.training.recipe import Data, SegmentationRecipe
+
+MAX_SCORED_TRAINING_FRAMES = 100
 
 
 class StoredRun(NamedTuple):
@@ -33,7 +38,9 @@ def start_check(
     """Of the dataset with its splits."""
     data = recipe.data
     by_frame = data.split == "frame"
-    dataset = open_dataset(root, data.classes, strict=False)
+    dataset = _with_roles(open_dataset(root, data.classes, strict=False), data.roles)
+    if data.split == "none":
+        return DataCheck(_without_validation(with_stored_split(dataset, root) or dataset))
     marked = apply_split(dataset, stored.split) if stored and not by_frame else None
     if not (marked or by_frame or data.validation_videos):
         marked = with_stored_split(dataset, root)
@@ -43,6 +50,29 @@ def start_check(
     return DataCheck(
         assign_splits(dataset, data.validation_videos, data.validation_share, by_frame, trained)
     )
+
+
+def _with_roles(dataset: Dataset, roles: Mapping[str, Role]) -> Dataset:
+    classes = dict(dataset.labels.classes)
+    for wanted, role in roles.items():
+        name = next((name for name in classes if same_name(name, wanted)), None)
+        if name is None:
+            raise InputError(f"{dataset.root}: has no class '{wanted}': {', '.join(classes)}")
+        classes[name] = classes[name].model_copy(update={"role": role})
+    return replace(dataset, labels=dataset.labels.model_copy(update={"classes": classes}))
+
+
+def _without_validation(dataset: Dataset) -> Dataset:
+    """Test frames still never train."""
+    samples = [s if s.split == "test" else replace(s, split="train") for s in dataset.samples]
+    return replace(dataset, samples=samples)
+
+
+def scored_samples(dataset: Dataset, settings: Data) -> list[Sample]:
+    """Those that are held out, or some training frames if none is."""
+    if settings.split == "none":
+        return evenly_chosen(dataset.subset("train").samples, MAX_SCORED_TRAINING_FRAMES)
+    return dataset.subset("val").samples
 
 
 def with_new_classes(

@@ -13,7 +13,7 @@ from robustsurg_deploy.models.pretrained import fetch_weights
 from robustsurg_deploy.models.segmentation import SegmentationNetwork, SegmentationOutput
 from robustsurg_deploy.support.arrays import Array
 from robustsurg_deploy.support.errors import InputError
-from robustsurg_deploy.training.fingerprint import fingerprint_of
+from robustsurg_deploy.training.fingerprint import fingerprint_of, fingerprint_of_frames
 from robustsurg_deploy.training.precision import autocast
 from robustsurg_deploy.training.recipe import SegmentationRecipe
 from robustsurg_deploy.training.segmentation import terms
@@ -185,10 +185,8 @@ class SegmentationTask:
 
 def _fingerprint(recipe: SegmentationRecipe, plan: RunPlan) -> str:
     samples = [sample for source in (*plan.sources, plan.held_out) for sample in source.samples]
-    files = [file for sample in samples for file in (sample.image, sample.mask)]
-    classes = plan.check.dataset.labels.classes.items()
-    meanings = [(name, each.values, each.includes, each.rest, each.role) for name, each in classes]
-    return fingerprint_of([*files, recipe.data.model_labels], meanings)
+    frames = fingerprint_of_frames(samples, plan.check.dataset.labels)
+    return fingerprint_of([recipe.data.model_labels], frames)
 
 
 def _build_network(
