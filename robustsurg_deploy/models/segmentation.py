@@ -139,9 +139,9 @@ class SegmentationNetwork(nn.Module):
             elif own[key].shape == tensor.shape:
                 own[key].copy_(tensor)
 
-    def outputs(self, images: Tensor) -> dict[str, Tensor]:
+    def outputs(self, images: Tensor, tokens: Tensor | None = None) -> dict[str, Tensor]:
         """What a model file gives, by name."""
-        output = self(images)
+        output = self(images, tokens)
         logits = output.logits.float()
         if self.veto:
             logits = self.veto(logits, output.presence, output.scene())

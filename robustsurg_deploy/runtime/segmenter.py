@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 
+from robustsurg_deploy.backends.protocol import Backend
 from robustsurg_deploy.backends.registry import load_backend, locate
 from robustsurg_deploy.runtime.instruments.listing import instruments_of_frame
 from robustsurg_deploy.runtime.model import Model
@@ -50,7 +51,7 @@ class Segmenter:
         self.cores = Cores(threads)
         if threads:
             cv2.setNumThreads(self.cores.count)
-        self.engine = load_backend(model, backend, "segmentation", self.cores)
+        self.engine = self._load_engine(model, backend)
         self.backend = self.engine.info
         self._model = Model(self.engine, views)
         self.description = self._model.description
@@ -58,6 +59,9 @@ class Segmenter:
         self.framing = self.description.framing if framing is None else framing
         self.views = views
         self.instrument_names = list(self.description.kinds)  # besides "unknown"
+
+    def _load_engine(self, model: str | Path, backend: str) -> Backend:
+        return load_backend(model, backend, "segmentation", self.cores)
 
     def __call__(self, rgb: Image) -> Result:
         """Segment one HxWx3 uint8 RGB frame of any size."""

@@ -1,5 +1,6 @@
 """Run a frozen backbone as quickly as this machine can."""
 
+import functools
 import warnings
 from collections.abc import Callable
 
@@ -18,12 +19,7 @@ ZERO_POINT = 128
 
 
 def build_extractor(description: ModelDescription, device: torch.device) -> Extractor:
-    backbone = FrozenDinov2(description.architecture.backbone)
-    backbone.fix_size(description.input_size)
-    if device.type == "cpu":
-        run = _compiled_for_cpu(backbone, description.input_size)
-    else:
-        run = backbone.to(device)
+    run = _backbone_on(device, description.architecture.backbone, description.input_size)
     mean = torch.tensor(description.mean)
     std = torch.tensor(description.std)
 
@@ -34,6 +30,13 @@ def build_extractor(description: ModelDescription, device: torch.device) -> Extr
         return run(images.to(device))[0].permute(1, 2, 0).cpu()
 
     return extract
+
+
+@functools.lru_cache(maxsize=1)  # compiling is slow, and each stage of a fine-tuning asks again
+def _backbone_on(device: torch.device, name: str, size: Size) -> Callable[[Tensor], Tensor]:
+    backbone = FrozenDinov2(name)
+    backbone.fix_size(size)
+    return _compiled_for_cpu(backbone, size) if device.type == "cpu" else backbone.to(device)
 
 
 def _compiled_for_cpu(backbone: FrozenDinov2, size: Size) -> Callable[[Tensor], Tensor]:
