@@ -28,7 +28,7 @@ def is_blank(picture: Image) -> bool:
     return bool(is_flat.mean() >= FLAT_SHARE)
 
 
-def _layer(encoded: str, outputs: int) -> Array:
+def decoded_layer(encoded: str, outputs: int) -> Array:
     return np.frombuffer(base64.b64decode(encoded), "<f4").reshape(-1, outputs)
 
 
@@ -38,8 +38,8 @@ def _apply(layer: Array, values: Array) -> Array:
 
 class ViewFinder:
     def __init__(self, probe: ViewProbe) -> None:
-        self._hidden = _layer(probe.hidden, probe.width)
-        self._output = _layer(probe.output, len(PROBED_VIEWS))
+        self._hidden = decoded_layer(probe.hidden, probe.width)
+        self._output = decoded_layer(probe.output, len(PROBED_VIEWS))
 
     def scores(self, statistics: Array) -> Array:
         """For each of PROBED_VIEWS, from one vector or a stack. The highest wins."""

@@ -45,5 +45,9 @@ def fit_probe(statistics: Array, views: Sequence[View]) -> ViewProbe:
 
 
 def _encoded(weights: Tensor, bias: Tensor) -> str:
-    rows = np.vstack([weights.detach().numpy().T, bias.detach().numpy()])
-    return base64.b64encode(rows.astype("<f4").tobytes()).decode()
+    return encoded_layer(weights.detach().numpy().T, bias.detach().numpy())
+
+
+def encoded_layer(weights: Array, bias: Array) -> str:
+    """`weights` has a row for each input."""
+    return base64.b64encode(np.vstack([weights, bias]).astype("<f4").tobytes()).decode()
