@@ -18,6 +18,11 @@ _ANY_INSTRUMENT = frozenset(
     {"tool", "instrument", "surgical_tool", "surgical_instrument", "unknown_instrument"}
 )
 _INSTRUMENTS = _ANY_INSTRUMENT | {*KINDS}
+_INSTRUMENT_WORDS = _INSTRUMENTS | {
+    *("stapler", "forcep", "sealer", "dissector", "retractor", "applier", "applicator", "shear"),
+    *("holder", "driver", "suction", "aspirator", "spatula", "scalpel", "morcellator", "clamp"),
+    *("monopolar", "cautery", "electrode", "scissor", "manipulator", "probe", "tacker", "snare"),
+}
 
 # None is red, pink or brown, so all stand out from tissue.
 _COLOURS: dict[str, Rgb] = {
@@ -65,6 +70,11 @@ def role_by_name(name: str) -> Role:
     if TROCAR in spellings:
         return "equipment"
     return "instrument" if spellings & _INSTRUMENTS else "anatomy"
+
+
+def sounds_like_an_instrument(name: str) -> bool:
+    """A wider guess than `role_by_name`, for where the user can be told of it."""
+    return any(word.removesuffix("s") in _INSTRUMENT_WORDS for word in plain(name).split("_"))
 
 
 def kind_by_name(name: str) -> str:

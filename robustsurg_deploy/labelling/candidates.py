@@ -9,16 +9,13 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from robustsurg_deploy.data.origins import lone_video, origin_of
 from robustsurg_deploy.runtime.instruments.finder import instrument_margin
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.scope.inputs import model_input
 from robustsurg_deploy.sharing.stills import InsideCheck
-from robustsurg_deploy.sharing.tags import recording_tag
+from robustsurg_deploy.sharing.tags import picture_tags, recording_tag
 from robustsurg_deploy.support.arrays import Array, Image
-from robustsurg_deploy.support.files import find_files
-from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.video.reading.sampling import spread_frames
 from robustsurg_deploy.video.source import CutOffError, Source
 
@@ -44,23 +41,6 @@ class Candidate:
         return f"{self.recording}_{round(1000 * self.time):09d}ms"
 
 
-def _tags_in(folder: Path) -> list[str]:
-    """A folder's pictures may be of several videos, as case1_001.png and case2_001.png are."""
-    paths = find_files(folder, IMAGE_SUFFIXES)
-    tags: dict[str | None, str] = {}
-    videos = [_video_of(path) for path in paths]
-    for video, path in zip(videos, paths, strict=True):
-        if video not in tags:
-            tags[video] = recording_tag(path)
-    return [tags[video] for video in videos]
-
-
-def _video_of(picture: Path) -> str | None:
-    """None if its name tells of no video."""
-    video = origin_of(Path(picture.stem))[0]
-    return None if video == lone_video(picture.stem, None) else video
-
-
 def candidates_in(
     source: Source,
     segmenter: Segmenter,
@@ -71,7 +51,7 @@ def candidates_in(
 ) -> Iterator[Candidate]:
     """Up to about `count` frames from inside the body. Their pictures wait in `scratch`."""
     assert source.path is not None
-    tags = _tags_in(source.path) if source.path.is_dir() else None
+    tags = picture_tags(source.path) if source.path.is_dir() else None
     own_tag = "" if tags else recording_tag(source.path)
     try:
         for frame in spread_frames(source, count, least):

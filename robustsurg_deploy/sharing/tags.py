@@ -5,6 +5,7 @@ import re
 import secrets
 from pathlib import Path
 
+from robustsurg_deploy.data.origins import lone_video, origin_of
 from robustsurg_deploy.support.files import find_files
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
 from robustsurg_deploy.video.phantom import LABEL
@@ -19,6 +20,23 @@ def recording_tag(path: Path) -> str:
     with path.open("rb") as file:
         content = file.read(TAGGED_BYTES) + str(path.stat().st_size).encode()
     return f"rec-{hashlib.sha256(content).hexdigest()[:10]}"
+
+
+def picture_tags(folder: Path) -> list[str]:
+    """A folder's pictures may be of several videos, as case1_001.png and case2_001.png are."""
+    paths = find_files(folder, IMAGE_SUFFIXES)
+    tags: dict[str | None, str] = {}
+    videos = [video_of_picture(path) for path in paths]
+    for video, path in zip(videos, paths, strict=True):
+        if video not in tags:
+            tags[video] = recording_tag(path)
+    return [tags[video] for video in videos]
+
+
+def video_of_picture(picture: Path) -> str | None:
+    """None if its name tells of no video."""
+    video = origin_of(Path(picture.stem))[0]
+    return None if video == lone_video(picture.stem, None) else video
 
 
 def source_tag(source: Source) -> str:

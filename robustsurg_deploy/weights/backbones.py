@@ -54,12 +54,24 @@ def backbone_file(name: str) -> Path:
     return path
 
 
-def _fetch(backbone: PublishedBackbone) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def is_at_hand(name: str) -> bool:
+    """Whether the backbone can be had without a download."""
+    folder = os.environ.get(FOLDER_VARIABLE)
+    return Path(folder, FILE_NAME).is_file() if folder else bool(_cached(PUBLISHED[name]))
+
+
+def _cached(backbone: PublishedBackbone) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
 
     cached = try_to_load_from_cache(backbone.repository, FILE_NAME, revision=backbone.revision)
-    if isinstance(cached, str):
-        return Path(cached)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def _fetch(backbone: PublishedBackbone) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    if cached := _cached(backbone):
+        return cached
     print_status(
         f"Fetching the backbone {backbone.repository} ({backbone.megabytes} MB) from Hugging Face. "
         "This happens once, and sends nothing of your footage."

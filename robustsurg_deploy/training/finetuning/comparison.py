@@ -1,103 +1,164 @@
 """Whether a fine-tuned model is better on the held-out videos, in plain words."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from robustsurg_deploy.data.datasets import Dataset
-from robustsurg_deploy.evaluation import metrics
-from robustsurg_deploy.evaluation.scoring import Scores, number, score
+from robustsurg_deploy.evaluation.scoring import number
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.arrays import Array
-from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.training.finetuning.measuring import measure
 from robustsurg_deploy.training.segmentation.validation import MIN_VALIDATED_IOU
 
-MIN_FRAMES, MIN_VIDEOS = 8, 5
-MIN_GAIN = 1  # points of IoU
+MIN_FRAMES, MIN_VIDEOS, MIN_TIPS = 8, 5, 5
+MIN_GAIN, LARGE_FALL = 1, 10  # points
 RESAMPLES = 1000
+TIPS = "tips found"
+
+Row = tuple[str, float | None, float | None]  # what is scored, before and after
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What a reader must know of the frames that are scored."""
+
+    are_held_out: bool = True
+    are_model_labelled: bool = False
+    start_has_seen_them: bool = False
+    look_uncorrected: bool = False
 
 
 @dataclass(frozen=True)
 class Comparison:
-    rows: list[tuple[str, float | None, float | None]]  # class, IoU before and after
-    gain: float | None  # the mean, over the classes other than background that both models have
+    ious: list[Row]
+    tips: Row | None  # the share that are found, if the labels show enough plain ones
+    gain: float | None  # the mean over the rows that both models have, but for background
     interval: list[float] | None  # of the gain: 95%, by resampling frames
     frame_gains: Array
     frames: int
     videos: int
-    start_has_seen_them: bool
+    circumstances: Circumstances
+
+    @property
+    def rows(self) -> list[Row]:
+        return [*self.ious, self.tips] if self.tips else self.ious
 
     @property
     def learnt(self) -> list[str]:
         return [
-            n
-            for n, before, after in self.rows
+            name
+            for name, before, after in self.ious
             if before is None and (after or 0) >= MIN_VALIDATED_IOU
         ]
 
     @property
+    def fallen(self) -> list[str]:
+        """What a mean over all the rows could hide."""
+        return [
+            name
+            for name, before, after in self.rows
+            if before is not None and before - (after or 0) >= LARGE_FALL
+        ]
+
+    @property
     def verdict(self) -> str:
-        held_out = f"{self.frames} held-out frames of {self.videos} video{'s' * (self.videos > 1)}"
-        if self.frames < MIN_FRAMES:
-            return f"There is too little data to tell: only {held_out}. Label more frames."
-        low, high = self.interval or (0, 0)
-        change = "" if self.gain is None else f" Mean IoU changes by {self.gain:+.1f} points."
-        change += f" It has learnt {', '.join(self.learnt)}." * bool(self.learnt)
-        if (low > 0 and (self.gain or 0) >= MIN_GAIN) or (self.learnt and high > -MIN_GAIN):
-            caution = " So few videos cannot show that this holds for other patients."
-            return f"The new model is better on {held_out}.{change}" + caution * (
-                self.videos < MIN_VIDEOS
+        known = self.circumstances
+        if not known.are_held_out:
+            return (
+                "There is too little data to tell: one recording leaves none to hold out, "
+                "so these scores are of frames that the new model trained on."
             )
-        if (self.gain or 0) >= MIN_GAIN:
+        held_out = f"{self.frames} held-out frames of {self.videos} video{'s' * (self.videos > 1)}"
+        if known.are_model_labelled:
+            return (
+                f"On {held_out}, the mean agreement with the teacher changes by "
+                f"{self.gain or 0:+.1f} points. Without corrections, nothing shows whether the "
+                "teacher is right: look at the pictures."
+            )
+        caution = " Most labels look uncorrected, which favours the starting model."
+        return self._judgement(held_out) + caution * known.look_uncorrected
+
+    def _judgement(self, held_out: str) -> str:
+        gain, (low, high) = self.gain or 0, self.interval or (0, 0)
+        change = "" if self.gain is None else f" The mean score changes by {gain:+.1f} points."
+        change += f" It has learnt {', '.join(self.learnt)}." * bool(self.learnt)
+        if self.fallen:
+            change += f" It loses {LARGE_FALL} points or more on {', '.join(self.fallen)}."
+        if self.frames < MIN_FRAMES:
+            return f"There is too little data to tell: only {held_out}.{change} Label more frames."
+        if (low > 0 and gain >= MIN_GAIN) or (self.learnt and high > -MIN_GAIN):
+            caution = " So few videos cannot show that this holds for other patients."
+            caution *= self.videos < MIN_VIDEOS
+            return f"The new model is better on {held_out}.{change}{caution}"
+        if gain >= MIN_GAIN:
             doubt = f"On {held_out}, that may be chance. Label more frames."
             return f"There is too little data to tell.{change} {doubt}"
+        word = "no better"
+        if gain <= -MIN_GAIN:
+            word = "worse" if high < 0 else "probably worse"
+        advice = "" if self.learnt else " Keep the one that you had."
         caution = " The starting model had trained on those videos, which favours it."
-        verdict = f"The new model is no better on {held_out}.{change} Keep the one that you had."
-        return verdict + caution * self.start_has_seen_them
+        caution *= self.circumstances.start_has_seen_them
+        return f"The new model is {word} on {held_out}.{change}{advice}{caution}"
 
     def summary(self) -> dict[str, Any]:
         return {
             "verdict": self.verdict,
+            "held_out": self.circumstances.are_held_out,
             "frames": self.frames,
             "videos": self.videos,
             "gain": self.gain,
             "interval": self.interval,
-            "iou": {name: {"before": before, "after": after} for name, before, after in self.rows},
+            "iou": {name: {"before": before, "after": after} for name, before, after in self.ious},
+            "tips": self.tips and {"before": self.tips[1], "after": self.tips[2]},
         }
 
 
-def compare(before: Segmenter, after: Segmenter, held_out: Dataset, was_seen: bool) -> Comparison:
-    new = score(after, held_out)
-    try:
-        old = score(before, held_out)
-    except InputError:  # every class is new; the frames themselves have just been read
-        old = Scores((), new.samples, np.zeros((len(new.samples), 0, 1)), np.zeros(0))
-    pixels = new.confusions.sum(axis=(0, 2))
-    present = [name for name, count in zip(new.names, pixels, strict=True) if count]
-    roles = dict(zip(held_out.labels.names, held_out.labels.roles, strict=True))
-    shared = [name for name in present if name in old.names and roles.get(name) != "background"]
-
-    def ious(scores: Scores, weights: Array) -> dict[str, Array]:
-        """By class, for each row of weights over the frames."""
-        pooled = metrics.class_metrics(np.tensordot(weights, scores.confusions, 1))["iou"]
-        return dict(zip(scores.names, pooled.T, strict=True))
+def compare(
+    before: Segmenter,
+    after: Segmenter,
+    frames: Dataset,
+    unused: Collection[str],
+    circumstances: Circumstances,
+) -> Comparison:
+    old, new = (measure(each, frames, unused) for each in (before, after))
+    roles = dict(zip(frames.labels.names, frames.labels.roles, strict=True))
+    pairs = [
+        (old.overlaps[name], counts)
+        for name, counts in new.overlaps.items()
+        if name in old.overlaps and roles.get(name) != "background"
+    ]
+    has_tips = new.tips[:, 1].sum() >= MIN_TIPS
+    if has_tips:
+        pairs.append((old.tips, new.tips))
 
     def gains(weights: Array) -> Array:
-        first, second = ious(old, weights), ious(new, weights)
-        changes = [np.nan_to_num(second[name]) - np.nan_to_num(first[name]) for name in shared]
-        return np.mean(changes, axis=0) if shared else np.zeros(len(weights))
+        changes = [_percent(second, weights) - _percent(first, weights) for first, second in pairs]
+        return np.mean(changes, axis=0) if pairs else np.zeros(len(weights))
 
-    count = len(new.samples)
+    count = len(frames.samples)
     every = np.ones((1, count))
-    first, second = ious(old, every), ious(new, every)
+
+    def overall(counts: Array | None) -> float | None:
+        return None if counts is None else number(_percent(counts, every)[0])
+
     drawn = np.random.default_rng(0).multinomial(count, every[0] / count, RESAMPLES)
     return Comparison(
-        [(n, number(first[n][0]) if n in first else None, number(second[n][0])) for n in present],
-        number(gains(every)[0]) if shared else None,
-        np.percentile(gains(drawn), [2.5, 97.5]).round(3).tolist() if shared else None,
-        gains(np.eye(count)),
-        count,
-        len(held_out.videos),
-        was_seen,
+        ious=[(n, overall(old.overlaps.get(n)), overall(new.overlaps.get(n))) for n in new.shown],
+        tips=(TIPS, overall(old.tips), overall(new.tips)) if has_tips else None,
+        gain=number(gains(every)[0]) if pairs else None,
+        interval=np.percentile(gains(drawn), [2.5, 97.5]).round(3).tolist() if pairs else None,
+        frame_gains=gains(np.eye(count)),
+        frames=count,
+        videos=len(frames.videos),
+        circumstances=circumstances,
     )
+
+
+def _percent(counts: Array, weights: Array) -> Array:
+    """Pooled, for each row of weights over the frames."""
+    right, total = (weights @ counts).T
+    return np.asarray(100 * right / total.clip(min=1))

@@ -1,5 +1,7 @@
 """A head on a frozen backbone, from training to a model file. It fetches DINOv2-small once."""
 
+from base64 import b64encode
+
 import numpy as np
 import onnx
 import pytest
@@ -10,9 +12,10 @@ from torch.utils.data import default_collate
 
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.backends.model_file import read_description
+from robustsurg_deploy.description.views import ViewProbe
 from robustsurg_deploy.export.model_file import export_model
 from robustsurg_deploy.export.transformers import write_skeleton
-from robustsurg_deploy.models.checkpoint import load_segmenter
+from robustsurg_deploy.models.checkpoint import load_segmenter, save_checkpoint
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.training.features import cache
 from robustsurg_deploy.training.label_space import set_ids
@@ -88,10 +91,17 @@ def test_a_skeleton_assembles_into_the_very_same_file(model_file, tmp_path):
     assert assembled(skeleton).read_bytes() == model_file.read_bytes()
 
 
-def test_it_fine_tunes(run, phantom_data, tmp_path, cli):
+def test_it_fine_tunes_and_keeps_its_probe_for_views(run, phantom_data, tmp_path, cli):
     short = "--set", "schedule={epochs: 1, steps_per_epoch: 2, batch_size: 2}"
-    start = run / "last.safetensors"
-    cli("train", "finetune", "--model", start, "--data", phantom_data, "--out", tmp_path, *short)
+    network, description = load_segmenter(run / "last.safetensors")
+    width = network(torch.zeros(1, 3, 70, 98)).statistics().shape[1]
+    hidden, output = (b64encode(bytes(4 * count)).decode() for count in (width + 1, 6))
+    probe = ViewProbe(width=1, hidden=hidden, output=output)
+    save_checkpoint(start := tmp_path / "start", network, description.changed(views=probe), True)
+    options = "--data", phantom_data, "--out", tmp_path, "--set", "feature_cache.copies=0.2"
+    cli("train", "finetune", "--model", start, *options, *short)
+    assert read_description(tmp_path / "model.int8.onnx").views == probe
+    assert not (tmp_path / "features").exists()
     frame = Phantom(9, (120, 214)).draw(0)[0]
     before, after = (
         Segmenter(model)(frame).mask for model in (start, tmp_path / "model.int8.onnx")
