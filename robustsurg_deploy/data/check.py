@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from robustsurg_deploy.data.datasets import Dataset, Sample
+from robustsurg_deploy.data.grouping import HOW_TO_NAME
+from robustsurg_deploy.data.splits import videos_by_split
 from robustsurg_deploy.support.arrays import IGNORE, Array, Image, Mask
 from robustsurg_deploy.support.console import print_status, print_table
 from robustsurg_deploy.support.errors import InputError
@@ -58,12 +60,10 @@ class DataCheck:
             if allow_shared:
                 print_status(f"warning: validation scores will be too high; {leak}")
             else:
-                faults.append(f"{self.dataset.root}: {leak}")
-        if shown and len(samples) > 2 and len(self.dataset.videos) > 0.9 * len(samples):
-            print_status(
-                "warning: the frames' names show no videos, so they are split one by one, and "
-                "scores may be too high; use a folder for each video, or set video_pattern"
-            )
+                faults.append(
+                    f"{self.dataset.root}: {leak}; keep each in one split, or state no split. "
+                    f"{HOW_TO_NAME}"
+                )
         for fault in faults[1:MAX_LISTED]:
             print_status(fault)
         if faults:
@@ -72,7 +72,7 @@ class DataCheck:
     def _shared_videos(self) -> list[str]:
         splits: dict[str, set[str | None]] = {}
         for sample in self.dataset.samples:
-            splits.setdefault(sample.video, set()).add(sample.split)
+            splits.setdefault(self.dataset.recording_of(sample.video), set()).add(sample.split)
         return [video for video, found in splits.items() if len(found) > 1]
 
     def _show_balance(self) -> None:
@@ -87,3 +87,6 @@ class DataCheck:
             columns.append([len(set(own[counts > 0])) for counts in pixels.T])
         rows = zip(self.dataset.labels.names, *columns, strict=True)
         print_table(f"Class balance of {self.dataset.root}", header, rows)
+        if held_out := videos_by_split(self.dataset)["val"]:
+            more = f" and {len(held_out) - MAX_LISTED} more" * (len(held_out) > MAX_LISTED)
+            print_status(f"Videos that validate: {', '.join(held_out[:MAX_LISTED])}{more}")

@@ -8,6 +8,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from robustsurg_deploy.data.grouping import regrouped
 from robustsurg_deploy.data.layouts import (
     coco,
     cvat,
@@ -20,8 +21,9 @@ from robustsurg_deploy.data.layouts import (
     yolo,
 )
 from robustsurg_deploy.data.layouts.listing import Listing
-from robustsurg_deploy.data.origins import SPLITS, origin_of
+from robustsurg_deploy.data.origins import origin_of, split_named_in
 from robustsurg_deploy.data.samples import Dataset, Sample
+from robustsurg_deploy.data.stated_splits import with_stated_splits
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.files import find_files
 from robustsurg_deploy.support.pictures import IMAGE_SUFFIXES
@@ -36,8 +38,8 @@ __all__ = [
     "unlabelled_samples",
 ]
 
+PUBLISHED = published.cholecseg8k, published.endoscapes, published.robust_mis, published.cataract1k
 LAYOUTS = (
-    *(published.cholecseg8k, published.endoscapes, published.robust_mis, published.cataract1k),
     folders.find,
     # The files of these three may lie beside the drafts that they correct.
     *(label_studio.find, labelme.find, cvat_xml.find),
@@ -52,7 +54,7 @@ def open_dataset(root: Path, classes: str | Path | None = None, strict: bool = T
         raise InputError(f"{root}: no such folder")
     folder = root if root.is_dir() else _unpacked(root.resolve(), root.stat().st_mtime_ns)
     listing = Listing(folder, classes)
-    dataset = next(filter(None, (find(listing) for find in LAYOUTS)), None)
+    dataset = _published(listing) or _in_any_layout(listing)
     if dataset and dataset.unpaired and (strict or not dataset.samples):
         raise InputError(f"{dataset.unpaired[0]} ({len(dataset.unpaired)} unpaired in all)")
     if not (dataset and dataset.samples):
@@ -62,6 +64,22 @@ def open_dataset(root: Path, classes: str | Path | None = None, strict: bool = T
             "or a public set as published"
         )
     return replace(dataset, root=root)
+
+
+def _published(listing: Listing) -> Dataset | None:
+    dataset = next(filter(None, (find(listing) for find in PUBLISHED)), None)
+    return replace(dataset, are_videos_stated=True) if dataset else None
+
+
+def _in_any_layout(listing: Listing) -> Dataset | None:
+    dataset = next(filter(None, (find(listing) for find in LAYOUTS)), None)
+    if not (dataset and dataset.samples):
+        return dataset
+    labels, samples = dataset.labels, with_stated_splits(dataset.samples, listing)
+    if not labels.video_pattern:
+        samples = regrouped(samples, labels.stills)
+    are_stated = bool(labels.video_pattern or labels.stills)
+    return replace(dataset, samples=samples, are_videos_stated=are_stated)
 
 
 @functools.cache
@@ -85,7 +103,7 @@ def training_images(root: Path) -> list[Path]:
     kept = []
     for path in find_files(root, IMAGE_SUFFIXES, recursive=True):
         names = [name.lower() for name in path.relative_to(root).parent.parts]
-        splits = {SPLITS.get(name) for name in names}
+        splits = set(map(split_named_in, names))
         if path.stem.endswith("_endo"):
             splits.add(published.cholecseg8k_origin(path)[1])
         is_mask = "masks" in map(folders.FOLDER_KINDS.get, names) or path.stem.endswith("_mask")

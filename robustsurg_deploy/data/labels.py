@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from robustsurg_deploy.data.origins import split_named_in
 from robustsurg_deploy.description.classes import Byte
 from robustsurg_deploy.description.vocabulary import Role, plain, role_by_name
 from robustsurg_deploy.support.arrays import IGNORE, Array, Mask
@@ -49,12 +50,13 @@ class Label(Strict):
 class LabelSet(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    name: str = ""
+    name: str = "an unnamed dataset"  # models record it, so it is never a file's or a folder's
     credit: str = ""
     classes: dict[str, Label] = Field(min_length=2, max_length=200)
     ignore: Values = ()
     threshold: Byte | None = None  # lossy binary masks: above it is the second class
     video_pattern: re.Pattern[str] | None = None  # its first group names the video
+    stills: bool = False  # each picture whose name shows no video is of another patient
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -132,13 +134,34 @@ def built_in_names() -> list[str]:
 
 def load_label_set(source: str | Path) -> LabelSet:
     """`source` is a class file or the name of a built-in one."""
+    path = _class_file(source)
+    return _validated(read_yaml(path), path)
+
+
+def _class_file(source: str | Path) -> Path:
     path = BUILT_IN / f"{source}.yaml" if source in built_in_names() else Path(source)
     if not path.is_file():
         raise InputError(f"{source}: no such class file; built in: {', '.join(built_in_names())}")
+    return path
+
+
+def _validated(settings: dict[str, Any], path: Path) -> LabelSet:
     try:
-        return LabelSet.model_validate({"name": path.resolve().parent.name} | read_yaml(path))
+        return LabelSet.model_validate(settings)
     except ValidationError as error:
         raise explain_invalid(error, path) from None
+
+
+def _extras(source: Path, given: str | Path | None) -> LabelSet | None:
+    """The class file that goes with a tool's list. It need not list the classes again."""
+    folders = [source.parent]
+    if source.parent.name.lower() == "annotations" or split_named_in(source.parent.name):
+        folders.append(source.parent.parent)
+    nearby = filter(Path.is_file, (folder / "classes.yaml" for folder in folders))
+    if not (found := given or next(nearby, None)):
+        return None
+    path = _class_file(found)
+    return _validated({"classes": {"background": 0, UNLABELLED: 1}} | read_yaml(path), path)
 
 
 def label_set_of(
@@ -149,8 +172,7 @@ def label_set_of(
     What nobody outlined is id 0, as is LabelMe's `_background_`. A class file, `given` or beside
     the list, may add roles, `includes` and a video pattern; its mask values are not used.
     """
-    beside = source.with_name("classes.yaml")
-    extras = load_label_set(given or beside) if given or beside.exists() else None
+    extras = _extras(source, given)
     known = {plain(name): label for name, label in extras.classes.items()} if extras else {}
     spelt = {"background": "background"}
     keys = ["background" if plain(name) == "_background_" else plain(name) for name in names]
@@ -165,12 +187,7 @@ def label_set_of(
         name: known.get(key, Label(values=())).model_copy(update={"values": (index,)})
         for index, (key, name) in enumerate(spelt.items())
     }
-    settings = {"name": source.name} | (dict(extras) if extras else {})
-    try:
-        labels = LabelSet.model_validate(
-            settings | {"classes": classes, "ignore": (), "threshold": None}
-        )
-    except ValidationError as error:
-        raise explain_invalid(error, source) from None
+    settings = dict(extras) if extras else {}
+    labels = _validated(settings | {"classes": classes, "ignore": (), "threshold": None}, source)
     ids = {key: index for index, key in enumerate(spelt)}
     return labels, [ids.get(key, IGNORE) for key in keys]

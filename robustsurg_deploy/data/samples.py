@@ -1,6 +1,6 @@
 """A segmentation dataset, whatever its layout on disk."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -25,10 +25,22 @@ class Dataset:
     samples: list[Sample]
     unpaired: list[str] = field(default_factory=list)  # one line for each file without a partner
     draw: Callable[[Sample, Size], Mask] | None = None  # for labels that are not plain mask files
+    # By a published layout or a class file, so that nothing need be inferred.
+    are_videos_stated: bool = field(default=False, kw_only=True)
+    # For videos that may be one, the first of them.
+    links: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     @property
     def videos(self) -> list[str]:
         return list(dict.fromkeys(sample.video for sample in self.samples))
+
+    @property
+    def recordings(self) -> list[str]:
+        return list(dict.fromkeys(map(self.recording_of, self.videos)))
+
+    def recording_of(self, video: str) -> str:
+        """What must stay on one side of a split: the video, or the first that it is linked to."""
+        return self.links.get(video, video)
 
     def read(self, sample: Sample) -> tuple[Image, Mask]:
         image = read_image(sample.image)

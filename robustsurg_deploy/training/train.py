@@ -73,7 +73,7 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
         stored = StoredRun(_stored_architecture(state, recipe), state["split"]) if state else None
         task = SegmentationTask(recipe, data, out, accelerator, stored)
     else:
-        task = ClassificationTask(recipe, data, accelerator)
+        task = ClassificationTask(recipe, data, accelerator, state["split"] if state else None)
     if state:
         _refuse_other_data(state, task, out)
     if accelerator.is_main_process:

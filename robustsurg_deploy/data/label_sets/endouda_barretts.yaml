@@ -1,6 +1,7 @@
 # Binary masks, as the set is described. No real file was tried.
 name: EndoUDA
 threshold: 127
+stills: true
 classes:
   background: {values: 0, rest: true}
   barretts_oesophagus: 255

@@ -1,5 +1,6 @@
 name: polyps
 threshold: 127 # Kvasir-SEG's masks are JPEG
+stills: true
 classes:
   background: {values: 0, rest: true}
   polyp: 255

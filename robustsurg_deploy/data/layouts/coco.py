@@ -62,8 +62,7 @@ def find(listing: Listing) -> Dataset | None:
                 else:
                     finder.claim(image, path)
                     video, split = origin_of(real_part(image, stated), labels.video_pattern)
-                    words = re.findall("[a-zA-Z]+", listing.key(path).as_posix())
-                    split = split or split_named_in(*words, *listing.key(image).parent.parts)
+                    split = _split_of(listing.key(path), listing.key(image)) or split
                     samples.append(Sample(image, path, video, split))
                     frames[image] = frame
     if not_annotated and not (samples or unpaired):
@@ -79,6 +78,13 @@ def find(listing: Listing) -> Dataset | None:
             return _drawn(frames[sample.image], sample.image, size).mask(labels)
 
     return Dataset(listing.root, labels, samples, unpaired, draw)
+
+
+def _split_of(file: Path, image: Path) -> str | None:
+    """The file's own name counts most, as in instances_test.json, unless it would train."""
+    stated = split_named_in(*re.findall("[a-zA-Z]+", file.name))
+    placed = split_named_in(*image.parent.parts[::-1], *file.parent.parts[::-1])
+    return stated if stated in ("val", "test") else placed or stated
 
 
 def _documents(listing: Listing) -> dict[Path, Json]:

@@ -8,6 +8,8 @@ import torch.nn.functional as F
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from robustsurg_deploy.data.patches import Patch
+from robustsurg_deploy.data.split_files import Split, marks_of
 from robustsurg_deploy.description.classes import ClassInfo
 from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.description.vocabulary import colours_for
@@ -36,15 +38,26 @@ def reconstruction_loss(rebuilt: Tensor, views: Tensor) -> Tensor:
     return VIEWS * F.mse_loss(rebuilt.float(), target)
 
 
+def _split_record(sides: dict[str, list[Patch]], stored: Split | None) -> Split:
+    """A patch's mark for each patient. A run of an earlier release keeps the names that it has."""
+    patients = {side: {each.patient: each.image for each in sides[side]} for side in sides}
+    if stored == {side: sorted(images) for side, images in patients.items()}:
+        return stored
+    return {side: marks_of(images.values()) for side, images in patients.items()}
+
+
 class ClassificationTask:
-    def __init__(self, recipe: ClassificationRecipe, data: Path, accelerator: Accelerator) -> None:
+    def __init__(
+        self,
+        recipe: ClassificationRecipe,
+        data: Path,
+        accelerator: Accelerator,
+        stored_split: Split | None = None,
+    ) -> None:
         self.recipe = recipe
         self.accelerator = accelerator
         training, held_out = split_source(recipe, data)
-        self.split = {
-            name: sorted({patch.patient for patch in patches})
-            for name, patches in [("train", training), ("val", held_out)]
-        }
+        self.split = _split_record({"train": training, "val": held_out}, stored_split)
         both = [*training, *held_out]
         self.fingerprint = fingerprint_of(
             (patch.image for patch in both), [patch.label for patch in both]
@@ -60,7 +73,7 @@ class ClassificationTask:
             input_size=recipe.input_size,
             framing=False,
             architecture=recipe.model,
-            training_data=(f"{data.resolve().name}, centre {training[0].centre}",),
+            training_data=(f"{len(training)} patches of one centre",),
             licence=recipe.licence,
         )
         self.frames = PatchStore(training, self.description)

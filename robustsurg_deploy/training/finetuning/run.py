@@ -8,6 +8,7 @@ from pathlib import Path
 
 from robustsurg_deploy.backends.model_file import read_description
 from robustsurg_deploy.data.check import DataCheck
+from robustsurg_deploy.data.split_files import marks_of_videos
 from robustsurg_deploy.description.vocabulary import Role
 from robustsurg_deploy.support.console import print_result, print_status
 from robustsurg_deploy.support.errors import InputError, reading
@@ -164,7 +165,7 @@ def _open_teacher(request: Request, name: str, pupil: Tuning) -> Tuning:
     recipe = finetuning_recipe([*request.overrides, _starting_from(name)])
     recipe = changed(recipe, data={"roles": pupil.recipe.data.roles})
     if pupil.has_trial:
-        held_out = tuple(pupil.trial_frames.dataset.subset("val").videos)
+        held_out = marks_of_videos(pupil.trial_frames.dataset.subset("val"))
         recipe = changed(recipe, data={"validation_videos": held_out})
     tuning = Tuning(recipe, request.data, request.out / TEACHER_FOLDER)
     _claim(tuning.out, _fingerprint(tuning))

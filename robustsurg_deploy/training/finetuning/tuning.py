@@ -10,7 +10,7 @@ from pathlib import Path
 
 from robustsurg_deploy.backends.model_file import read_description
 from robustsurg_deploy.data.check import DataCheck
-from robustsurg_deploy.data.splits import with_stored_split
+from robustsurg_deploy.data.split_files import with_stored_split
 from robustsurg_deploy.evaluation.selection import training_videos
 from robustsurg_deploy.support.arrays import evenly_chosen
 from robustsurg_deploy.support.console import print_result, print_status, print_table
@@ -53,7 +53,7 @@ class Tuning:
         self._start_description = read_description(self._start)
         self._recipe_for_all = changed(recipe, data={"split": "none"})
         self.all_frames = start_check(self._recipe_for_all, data)
-        recordings = self.all_frames.dataset.subset("train").videos
+        recordings = self.all_frames.dataset.subset("train").recordings
         self.has_trial = recipe.data.split == "frame" or (
             recipe.data.split == "video" and len(recordings) > 1
         )

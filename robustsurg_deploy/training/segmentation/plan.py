@@ -9,7 +9,7 @@ import numpy as np
 from robustsurg_deploy.data.alignment import Alignment, identity
 from robustsurg_deploy.data.check import DataCheck
 from robustsurg_deploy.data.provenance import record_frames
-from robustsurg_deploy.data.splits import Split, is_same_split, videos_by_split
+from robustsurg_deploy.data.split_files import Split, is_same_split, split_record
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.description.classes import ClassInfo, describe_classes
 from robustsurg_deploy.description.model import NOT_STATED, ModelDescription, SeenFrames
@@ -81,7 +81,7 @@ def plan_run(
     keeps_split = stored is not None and is_same_split(dataset, stored.split)
     return RunPlan(
         check=check,
-        split=stored.split if stored and keeps_split else videos_by_split(dataset),
+        split=stored.split if stored and keeps_split else split_record(dataset),
         labels=classes.labels,
         sources=sources,
         held_out=held_out,

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from robustsurg_deploy.data.alignment import counterparts
 from robustsurg_deploy.data.check import DataCheck
 from robustsurg_deploy.data.datasets import Dataset, Sample, open_dataset
+from robustsurg_deploy.data.grouping import with_links
 from robustsurg_deploy.data.labels import LabelSet
 from robustsurg_deploy.data.provenance import videos_seen
-from robustsurg_deploy.data.splits import Split, apply_split, assign_splits, with_stored_split
+from robustsurg_deploy.data.split_files import Split, apply_split, videos_named, with_stored_split
+from robustsurg_deploy.data.splits import assign_splits
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.description.vocabulary import Role, same_name
@@ -39,6 +41,8 @@ def start_check(
     data = recipe.data
     by_frame = data.split == "frame"
     dataset = _with_roles(open_dataset(root, data.classes, strict=False), data.roles)
+    if not by_frame:
+        dataset = with_links(dataset, is_split_given=bool(data.validation_videos))
     if data.split == "none":
         return DataCheck(_without_validation(with_stored_split(dataset, root) or dataset))
     marked = apply_split(dataset, stored.split) if stored and not by_frame else None
@@ -47,9 +51,8 @@ def start_check(
     if marked:
         return DataCheck(marked)
     trained = videos_seen(dataset, start.seen)[0] if start else set()
-    return DataCheck(
-        assign_splits(dataset, data.validation_videos, data.validation_share, by_frame, trained)
-    )
+    named = videos_named(dataset, data.validation_videos)
+    return DataCheck(assign_splits(dataset, named, data.validation_share, by_frame, trained))
 
 
 def _with_roles(dataset: Dataset, roles: Mapping[str, Role]) -> Dataset:
