@@ -10,6 +10,7 @@ from robustsurg_deploy.data.check import DataCheck
 from robustsurg_deploy.data.datasets import Dataset, Sample, open_dataset
 from robustsurg_deploy.data.grouping import with_links
 from robustsurg_deploy.data.labels import LabelSet
+from robustsurg_deploy.data.layouts.yolo import BoxDataset
 from robustsurg_deploy.data.provenance import videos_seen
 from robustsurg_deploy.data.split_files import Split, apply_split, videos_named, with_stored_split
 from robustsurg_deploy.data.splits import assign_splits
@@ -41,6 +42,8 @@ def start_check(
     data = recipe.data
     by_frame = data.split == "frame"
     dataset = _with_roles(open_dataset(root, data.classes, strict=False), data.roles)
+    if isinstance(dataset, BoxDataset):  # before a fault of its split could hide this
+        raise InputError(f"{root}: has boxes and no outlines, so it can only be scored")
     if not by_frame:
         dataset = with_links(dataset, is_split_given=bool(data.validation_videos))
     if data.split == "none":
