@@ -6,9 +6,9 @@ from pathlib import Path
 
 from benchmarks.common import Figures, medians_ms, on_frames, validation_frames
 from robustsurg_deploy.backends.registry import load_backend
+from robustsurg_deploy.backends.trial_frames import as_input
 from robustsurg_deploy.bench.variants import untrained_model
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
-from robustsurg_deploy.export.frames import as_input
 from robustsurg_deploy.export.model_file import build_model_file
 from robustsurg_deploy.support.arrays import Image, Size
 

@@ -10,9 +10,9 @@ import torch
 from benchmarks.common import Figures, on_frames, plain_pytorch
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.backends.nvidia.torch_cuda import TorchCudaBackend
+from robustsurg_deploy.backends.trial_frames import as_input
 from robustsurg_deploy.bench.timing import interleave, percentiles
 from robustsurg_deploy.bench.variants import write_checkpoint
-from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.video.phantom import Phantom
 
 
@@ -27,11 +27,10 @@ def measure(data: Path) -> Figures:
         ours = Segmenter(paper, "torch-cuda", framing=False)
         engines = {"with DIFE": TorchCudaBackend(paper), "without DIFE": TorchCudaBackend(baseline)}
 
+    picture = as_input(frames[0], ours.description)
     runs: dict[str, Callable[..., object]] = {"segmenter": ours, "plain torch": plain}
     runs |= {
-        f"engine, {name}": lambda frame, engine=engine: engine.infer_whole_frame(
-            frame, Box.whole(frame)
-        )
+        f"engine, {name}": lambda frame, engine=engine: engine.infer(picture[None])
         for name, engine in engines.items()
     }
     with torch._dynamo.config.patch(recompile_limit=32):
@@ -40,7 +39,7 @@ def measure(data: Path) -> Figures:
     agreement = np.mean([ours(frame).mask == plain(frame) for frame in frames])
     return {
         "backend": str(ours.backend),
-        "frame_to_mask_ms": {name: percentiles(seconds) for name, seconds in times.items()},
+        "ms": {name: percentiles(seconds) for name, seconds in times.items()},
         "segmenter_paced_ms": percentiles(paced["segmenter"]),
         "agreement_with_plain_percent": round(100 * float(agreement), 2),
     }

@@ -1,4 +1,4 @@
-"""Check the agreement and latency of every back end present. Fails if none runs on a GPU.
+"""Check the agreement and latency of every GPU back end present. Fails if there is none.
 
 python export/check_gpu.py [--model M] [--budget-ms 12]
 """
@@ -7,20 +7,17 @@ import argparse
 import sys
 from collections.abc import Iterator
 
-import numpy as np
-
 from robustsurg_deploy import RobustSurgError, Segmenter
-from robustsurg_deploy.backends.registry import BACKENDS
+from robustsurg_deploy.backends.comparison import VerificationError
+from robustsurg_deploy.backends.registry import BACKENDS, cpu_reference_for, load_backend
+from robustsurg_deploy.backends.trust import agreement_with_cpu
 from robustsurg_deploy.bench.timing import interleave, percentiles
 from robustsurg_deploy.support.errors import BackendError, InputError, MissingExtraError, NoGpuError
 from robustsurg_deploy.video.phantom import Phantom
 
-MIN_AGREEMENT = 97.0  # percent of pixels, with the first CPU back end
 
-
-def present_backends(model: str, faults: list[str]) -> Iterator[Segmenter]:
-    """CPU ones first."""
-    for name in sorted(BACKENDS, key=lambda name: BACKENDS[name].on_gpu):
+def on_each_gpu_backend(model: str, faults: list[str]) -> Iterator[Segmenter]:
+    for name in (name for name, entry in BACKENDS.items() if entry.on_gpu):
         try:
             yield Segmenter(model, name)
         except (InputError, MissingExtraError, NoGpuError) as absent:
@@ -31,27 +28,22 @@ def present_backends(model: str, faults: list[str]) -> Iterator[Segmenter]:
 
 def check(model: str, budget_ms: float, count: int) -> list[str]:
     faults: list[str] = []
-    segmenters = list(present_backends(model, faults))
-    if not any(BACKENDS[each.backend.name].on_gpu for each in segmenters):
+    segmenters = list(on_each_gpu_backend(model, faults))
+    if not segmenters:
         return [*faults, "no back end runs on a GPU here"]
-    phantom = Phantom()
-    frames = [phantom.draw(second)[0] for second in range(4)]
-    extremes = [np.full_like(frames[0], level) for level in (0, 255)]
-    expected = [segmenters[0](frame).mask for frame in frames]
+    frames = [Phantom().draw(second)[0] for second in range(4)]
     for segmenter in segmenters:
         name = segmenter.backend.name
-        on_gpu = BACKENDS[segmenter.backend.name].on_gpu
-        agreement = 100 * np.mean(np.equal([segmenter(frame).mask for frame in frames], expected))
+        on_cpu = load_backend(model, cpu_reference_for(segmenter.model_path))
+        try:
+            agreement = agreement_with_cpu(segmenter.engine, on_cpu)
+        except VerificationError as error:
+            faults.append(f"{name}: {error}")
+            continue
         timed = {name: lambda index, run=segmenter: run(frames[index % len(frames)])}
-        times = percentiles(interleave(timed, count if on_gpu else 5)[name])
-        print(f"{segmenter.backend}: {agreement:.2f}% agreement; frame to mask, ms: {times}")
-        if agreement < MIN_AGREEMENT:
-            faults.append(
-                f"{name}: agrees with {segmenters[0].backend.name} on only {agreement:.1f}%"
-            )
-        if not all(np.isfinite(segmenter(frame).logits).all() for frame in extremes):
-            faults.append(f"{name}: logits are not finite on a black or white frame")
-        if on_gpu and times["p99"] > budget_ms:
+        times = percentiles(interleave(timed, count)[name])
+        print(f"{segmenter.backend}: {agreement.weakest_parts()}; frame to mask, ms: {times}")
+        if times["p99"] > budget_ms:
             faults.append(f"{name}: p99 is over {budget_ms:g} ms")
     return faults
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from robustsurg_deploy.support.files import cache_folder, replacing
 
 DIGEST_BYTES = 32
-ENTRY_NAME = r"[0-9a-f]{32}\.(engine|timings|compiled|metadata)"
+ENTRY_NAME = r"[0-9a-f]{32}\.(engine|timings|compiled|metadata|verdict)"
 MAX_BYTES = 2_000_000_000  # past this, the entries that were used longest ago go
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from typing import Protocol
 
 from robustsurg_deploy.description.model import ModelDescription
-from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.support.arrays import Array, Image
 
 OVERLAPPING_CALLS = 2  # that a back end may run at once
@@ -34,7 +33,6 @@ class NetworkOutputs:
     heads: Array | None = None  # Bx1xhxw: a logit that peaks at each instrument's head
     offsets: Array | None = None  # Bx2xhxw: from a pixel to its head, in shares of the picture
     maps: Array | None = None  # BxKxhxw: a classifier's evidence for each class
-    mask: Array | None = None  # 1xHxW class ids, from `infer_whole_frame` only
 
     @classmethod
     def from_names(cls, arrays: Mapping[str, Array]) -> "NetworkOutputs":
@@ -57,13 +55,6 @@ class Backend(Protocol):
         Calls take turns. With `overlap`, a back end may split its cores between OVERLAPPING_CALLS
         of them: each is slower, but more finish in a second.
         """
-
-    def infer_whole_frame(self, frame: Image, box: Box) -> NetworkOutputs | None:
-        """Resize the box, infer and make the frame's mask, all on the device.
-
-        None from a back end that leaves the resizing to its caller.
-        """
-        return None
 
     def profile(self, images: Image) -> dict[str, float]:
         """Milliseconds spent in each kind of operator."""

@@ -1,4 +1,4 @@
-"""Load a back end by name, or the fastest that works."""
+"""Load a back end by name, or the fastest that works and gives right answers."""
 
 import functools
 import logging
@@ -12,7 +12,6 @@ import numpy as np
 from robustsurg_deploy.backends.model_file import ModelFile, read_description
 from robustsurg_deploy.backends.protocol import Backend
 from robustsurg_deploy.description.model import Task
-from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import (
     BackendError,
@@ -99,7 +98,10 @@ def _load_fastest(path: Path, load: Callable[[str], Backend]) -> Backend:
     for name, entry in BACKENDS.items():
         if entry.takes_checkpoint == is_checkpoint(path):
             try:
-                return load(name)
+                backend = load(name)
+                if entry.on_gpu:
+                    _check_against_cpu(backend, path, load)
+                return backend
             except (MissingExtraError, NoGpuError) as error:
                 if failure is None and not entry.on_gpu:
                     failure = error
@@ -107,6 +109,17 @@ def _load_fastest(path: Path, load: Callable[[str], Backend]) -> Backend:
                 log.warning("Not using %s: %s", name, error)
                 failure = error
     raise failure or BackendError(f"{path}: no back end can run it")
+
+
+def cpu_reference_for(path: Path) -> str:
+    """The back end whose answers a GPU's must equal."""
+    return "torch" if is_checkpoint(path) else "openvino"
+
+
+def _check_against_cpu(backend: Backend, path: Path, load: Callable[[str], Backend]) -> None:
+    from robustsurg_deploy.backends.trust import require_agreement
+
+    require_agreement(backend, path.read_bytes(), lambda: load(cpu_reference_for(path)))
 
 
 def _load(path: Path, stored: Path | ModelFile, cores: Cores, name: str) -> Backend:
@@ -124,8 +137,6 @@ def _load(path: Path, stored: Path | ModelFile, cores: Cores, name: str) -> Back
         # Some faults only show once a frame runs.
         frame = np.zeros((*backend.description.input_size, 3), np.uint8)
         backend.infer(frame[None])
-        if backend.description.task == "segmentation":
-            backend.infer_whole_frame(frame, Box.whole(frame))
     except RobustSurgError:
         raise
     except Exception as error:  # every engine has its own exception types

@@ -6,11 +6,11 @@ from pathlib import Path
 import torch
 from torch import nn
 
+from robustsurg_deploy.backends.trial_frames import as_input, drawn_frames
 from robustsurg_deploy.data.labels import load_label_set
 from robustsurg_deploy.description.architecture import SegmentationArchitecture
 from robustsurg_deploy.description.classes import describe_classes
 from robustsurg_deploy.description.model import ModelDescription
-from robustsurg_deploy.export.frames import as_input, drawn_frames
 from robustsurg_deploy.export.model_file import build_model_file
 from robustsurg_deploy.models.checkpoint import (
     Network,

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import onnx
 
+from robustsurg_deploy.backends.agreement import Agreement
 from robustsurg_deploy.backends.model_file import describe_model
 from robustsurg_deploy.backends.registry import load_backend
+from robustsurg_deploy.backends.trial_frames import drawn_frames, extreme_frames
 from robustsurg_deploy.description.model import ModelDescription, Precision
-from robustsurg_deploy.export.agreement import Agreement
 from robustsurg_deploy.export.equalisation import equalise
-from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
+from robustsurg_deploy.export.frames import real_frames
 from robustsurg_deploy.export.graph import trace_to_onnx
 from robustsurg_deploy.export.quantisation import quantise
 from robustsurg_deploy.export.transformers import quantise_weights_only

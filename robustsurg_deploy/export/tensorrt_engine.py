@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-import numpy as np
-
+from robustsurg_deploy.backends.agreement import Agreement
 from robustsurg_deploy.backends.model_file import ModelFile
-from robustsurg_deploy.backends.nvidia.frame_graph import graph_for
+from robustsurg_deploy.backends.nvidia.gpu import fixed_graph
 from robustsurg_deploy.backends.nvidia.tensorrt_plans import build_rtx_plan
 from robustsurg_deploy.backends.registry import load_backend
-from robustsurg_deploy.export.agreement import Agreement
-from robustsurg_deploy.export.frames import drawn_frames, extreme_frames, real_frames
+from robustsurg_deploy.backends.trial_frames import drawn_frames, extreme_frames
+from robustsurg_deploy.export.frames import real_frames
 from robustsurg_deploy.export.model_file import VERIFY_EVERY
 from robustsurg_deploy.export.verification import verify
 from robustsurg_deploy.models.checkpoint import load_checkpoint
@@ -31,9 +30,7 @@ def finish_for_tensorrt(checkpoint: Path, model_file: Path, calibrate: Path | No
 def finish_for_rtx(
     checkpoint: Path, model_file: Path, engine_file: Path, calibrate: Path | None
 ) -> str:
-    model = ModelFile.read(model_file)
-    example = {"image": np.zeros((1, *model.description.input_size, 3))}
-    plan = build_rtx_plan(graph_for(model, example))
+    plan = build_rtx_plan(fixed_graph(ModelFile.read(model_file)))
     with replacing(engine_file) as scratch:
         scratch.write_bytes(plan.content)
     built = f"{engine_file}: a TensorRT-RTX engine of {len(plan.content) / 1e6:.1f} MB."

@@ -20,7 +20,7 @@ class Prediction:
 
     frame: Frame
     scope: Scope
-    model_input: Image | None  # what the network saw, unless its device did the resizing
+    model_input: Image  # what the network saw
     outputs: NetworkOutputs
     familiar: bool | None
     view: View | None
@@ -38,22 +38,13 @@ class Model:
         probe = self.description.views
         self._find_view = ViewFinder(probe) if probe else None
 
-    def predict(
-        self, frame: Frame, scope: Scope, *, overlap: bool = False, whole_frame: bool = False
-    ) -> Prediction:
-        """`overlap` is as in `Backend.infer`. `whole_frame` lets the device do the resizing."""
+    def predict(self, frame: Frame, scope: Scope, *, overlap: bool = False) -> Prediction:
+        """`overlap` is as in `Backend.infer`."""
         stopwatch = Stopwatch()
         scope_in_preview = scope.scaled(1 / frame.reduction)
-        picture = None
-        outputs = None
-        if whole_frame and not scope.hides:  # a device cuts out a box, and blacks nothing out
-            outputs = self._engine.infer_whole_frame(frame.pixels, scope.box)
-        if outputs is None:
-            picture = model_input(frame.preview, scope_in_preview, self.description.input_size)
-            stopwatch.end_stage("prepare")
-            outputs = self._engine.infer(picture[None], overlap=overlap)
-        if outputs.mask is not None:
-            scope.cleared(scope.box.crop(outputs.mask[0]))
+        picture = model_input(frame.preview, scope_in_preview, self.description.input_size)
+        stopwatch.end_stage("prepare")
+        outputs = self._engine.infer(picture[None], overlap=overlap)
         assert outputs.statistics is not None
         familiar = self._is_familiar(outputs.statistics[0])
         view = None

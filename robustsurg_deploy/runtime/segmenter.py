@@ -68,11 +68,10 @@ class Segmenter:
         rgb = as_rgb(rgb)
         scope = find_scope(rgb) if self.framing else Scope(Box.whole(rgb))
         frame = RgbFrame(index=0, time=0.0, duration=0.0, pixels=rgb)
-        prediction = self._model.predict(frame, scope, whole_frame=True)
+        prediction = self._model.predict(frame, scope)
         stopwatch = Stopwatch()
         outputs = prediction.outputs
-        given = None if outputs.mask is None else outputs.mask[0]
-        mask = FineMask(outputs.logits[0], scope, frame.size, given)
+        mask = FineMask(outputs.logits[0], scope, frame.size)
         instruments = instruments_of_frame(self._model.finder, outputs, mask)
         mask = instruments.instance_map.mask  # with each instrument in one class
         mask.whole()

@@ -101,7 +101,6 @@ class Session:
         self._time = frame.time
         logits = prediction.outputs.logits[0]
         if self._smoother:
-            assert prediction.model_input is not None
             logits = self._smoother(prediction.model_input, logits, frame.time)
         stopwatch.end_stage("smooth")
         mask = FineMask(logits, scope, frame.size)

@@ -82,13 +82,11 @@ def mask_of_frame(logits: Array, scope: Scope, size: Size) -> Mask:
 class FineMask:
     """A frame's mask, which is made from the logits only at the sizes that someone asks for."""
 
-    def __init__(self, logits: Array, scope: Scope, size: Size, given: Mask | None = None) -> None:
-        """`given` is the whole frame's mask, if that is made already."""
+    def __init__(self, logits: Array, scope: Scope, size: Size) -> None:
         self.logits = logits
         self.scope = scope
         self.size = size
-        self._given = given
-        self._whole = given
+        self._whole: Mask | None = None
 
     def whole(self) -> Mask:
         if self._whole is None:
@@ -100,7 +98,4 @@ class FineMask:
         box = self.scope.box
         if self._whole is not None and size == box.size:
             return box.crop(self._whole)
-        if self._given is not None:
-            inside = box.crop(self._given)
-            return cv2.resize(inside, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return self.scope.cleared(upsample_argmax(self.logits, size))

@@ -4,16 +4,12 @@ import os
 
 import numpy as np
 import pytest
-import torch
 
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.backends.nvidia import torch_cuda
-from robustsurg_deploy.backends.nvidia.frame_graph import frame_inputs
 from robustsurg_deploy.backends.registry import BACKENDS, load_backend
-from robustsurg_deploy.export.frames import as_input, extreme_frames
+from robustsurg_deploy.backends.trial_frames import as_input, extreme_frames
 from robustsurg_deploy.export.verification import verify
 from robustsurg_deploy.models.checkpoint import load_checkpoint
-from robustsurg_deploy.scope.inputs import fit_to_input
 from robustsurg_deploy.video.phantom import CLASSES, Phantom
 
 FRAMES = [
@@ -30,7 +26,6 @@ CASES = [
 SEGMENTER_OUTPUTS = {"logits", "statistics", "kinds", "heads", "offsets"}
 # Percent, for each class of a full-size mask. Near ties count here, so FP32 is not quite 100.
 MIN_MASK_IOU = {"fp32": 99.9, "fp16": 99, "int8": 90}
-MIN_MASK_IOU_RESIZED_ON_GPU = 90  # it samples where the CPU averages, so its input differs
 
 
 @pytest.fixture
@@ -77,8 +72,6 @@ def test_a_segmenters_outputs_and_masks(backend_name, form, models_with_heads, e
     assert [mask.shape for mask in masks] == [frame.shape[:2] for frame in FRAMES]
     assert all(mask.dtype == np.uint8 for mask in masks)
     least_iou = MIN_MASK_IOU[segmenter.description.precision]
-    if BACKENDS[backend_name].on_gpu:
-        least_iou = MIN_MASK_IOU_RESIZED_ON_GPU
     assert_each_class_overlaps(masks, [result.mask for result in expected], least_iou)
     assert np.array_equal(segmenter(FRAMES[0]).mask, masks[0])
 
@@ -98,13 +91,3 @@ def test_a_profile_gives_time_by_operator(backend_name, models_with_heads):
     backend = load_backend(models_with_heads[form], backend_name)
     image = as_input(FRAMES[0], backend.description)
     assert sum(backend.profile(image[None]).values()) > 0
-
-
-def test_the_torch_gpu_resizing_equals_the_cpus(expected):
-    result = expected[0]
-    frame, *box = map(torch.tensor, frame_inputs(result.frame, result.box).values())
-    picture = torch_cuda.cut_picture(frame, *box, (64, 96))[0].numpy()
-    on_cpu = fit_to_input(result.box.crop(result.frame), (64, 96))
-    assert np.abs(picture - on_cpu).mean() < 0.5
-    mask = torch_cuda.place_mask(torch.tensor(result.logits)[None], *box, result.mask.shape)
-    assert_each_class_overlaps([mask[0].numpy()], [result.mask], MIN_MASK_IOU_RESIZED_ON_GPU)

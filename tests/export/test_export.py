@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from robustsurg_deploy import Segmenter
+from robustsurg_deploy.backends.comparison import VerificationError
 from robustsurg_deploy.backends.cpu.unsigned import with_unsigned_activations
 from robustsurg_deploy.export import model_file
 from robustsurg_deploy.export.calibration import best_scale
 from robustsurg_deploy.export.quantisation import quantise_weights
-from robustsurg_deploy.export.verification import VerificationError
 from robustsurg_deploy.models.checkpoint import load_checkpoint, save_checkpoint
 from tests.helpers.paths import ROOT
 

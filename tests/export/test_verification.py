@@ -1,18 +1,16 @@
 """Verification must refuse a graph that is spoilt in any one way."""
 
-import dataclasses
-
-import cv2
 import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
 
+from robustsurg_deploy.backends.comparison import VerificationError
 from robustsurg_deploy.backends.model_file import ModelFile, describe_model
 from robustsurg_deploy.backends.registry import load_backend
+from robustsurg_deploy.backends.trial_frames import as_input, drawn_frames, extreme_frames
 from robustsurg_deploy.data.datasets import open_dataset
-from robustsurg_deploy.export.frames import as_input, drawn_frames, extreme_frames
-from robustsurg_deploy.export.verification import VerificationError, verify
+from robustsurg_deploy.export.verification import verify
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.video.phantom import CLASSES
@@ -91,22 +89,6 @@ def test_a_lost_small_class_is_named(error_for, models_with_heads, precision):
     assert "class 'hook' overlaps by 0.00%" in str(error)
     assert error.agreement.classes["hook"].iou == 0
     assert error.agreement.percent > 96  # so a count of all pixels would hardly show it
-
-
-def test_a_class_lost_only_from_the_gpus_mask_is_named(models_with_heads, monkeypatch):
-    backend = load_backend(models_with_heads["fp32"], "openvino")
-
-    def without_hook(frame, box):
-        outputs = backend.infer(box.crop(frame)[None, ::2, ::2])
-        planes = [cv2.resize(plane, box.size[::-1]) for plane in outputs.logits[0]]
-        mask = np.zeros(frame.shape[:2], np.uint8)
-        box.crop(mask)[:] = np.argmax(planes, axis=0)
-        mask[mask == CLASSES.index("hook")] = 0
-        return dataclasses.replace(outputs, mask=mask[None])
-
-    monkeypatch.setattr(backend, "infer_whole_frame", without_hook)
-    with pytest.raises(VerificationError, match=r"when the GPU resizes.*class 'hook'"):
-        verified(backend, models_with_heads["checkpoint"])
 
 
 def test_the_bundled_file_agrees_with_its_checkpoint_on_real_frames(real_data):

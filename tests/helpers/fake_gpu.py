@@ -20,32 +20,11 @@ OK = Status.cudaSuccess
 UP, DOWN, STRONGLY_TYPED = "up", "down", 1
 # The operators that we emit, all of which TensorRT's ONNX parser lists as supported.
 TENSORRT_OPERATORS = {
-    *("Abs", "Add", "ArgMax", "AveragePool", "Cast", "Clip", "Concat", "Conv", "Div", "Expand"),
-    *(
-        "DequantizeLinear",
-        "Gemm",
-        "GridSample",
-        "Less",
-        "Log",
-        "LogSoftmax",
-        "Max",
-        "MaxPool",
-        "Mul",
-        "QuantizeLinear",
-    ),
-    *("ReduceL2", "ReduceMax", "ReduceMean", "Relu", "Reshape", "Resize", "Shape", "Sigmoid"),
-    *(
-        "Equal",
-        "Neg",
-        "Softplus",
-        "Slice",
-        "Split",
-        "Sqrt",
-        "Squeeze",
-        "Sub",
-        "Transpose",
-        "Unsqueeze",
-    ),
+    *("Abs", "Add", "AveragePool", "Cast", "Clip", "Concat", "Conv", "DequantizeLinear", "Div"),
+    *("Expand", "Gemm", "Greater", "Log", "LogSoftmax", "Max", "MaxPool", "Min", "Mul", "Neg"),
+    *("QuantizeLinear", "ReduceL2", "ReduceMax", "ReduceMean", "Relu", "Reshape", "Resize"),
+    *("Shape", "Sigmoid", "Slice", "Softplus", "Split", "Sqrt", "Squeeze", "Sub", "Transpose"),
+    *("Unsqueeze", "Where"),
 }
 DTYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
 RealSession = onnxruntime.InferenceSession
@@ -82,6 +61,7 @@ class FakeCuda:
         self.gpu, self.free_bytes, self.launches = "Stand-in GPU", 1 << 30, 0
         self.pinned, self.device, self.streams, self.capturing, self.graphs = {}, {}, {}, {}, {}
         self.driver = 13000
+        self.spoilt_output = None  # TensorRT's engines negate the one of this name
         self._handles = iter(range(1, 1 << 30))
 
     def cudaGetDeviceCount(self):
@@ -205,7 +185,7 @@ class FakeContext:
             names = [name for name in views if name not in engine.inputs]
             outputs = engine.session.run(names, {name: views[name] for name in engine.inputs})
             for name, output in zip(names, outputs, strict=True):
-                views[name][...] = output
+                views[name][...] = -output if name == engine.cuda.spoilt_output else output
 
         engine.cuda.enqueue(stream_handle, compute)
         if self.profiler:
@@ -214,7 +194,7 @@ class FakeContext:
 
 
 class FakeTensorRt:
-    """Only what 10.12 and 11 both have. Builds and loads fail by returning None."""
+    """Only what 10.13 and 11 both have. Builds and loads fail by returning None."""
 
     TensorIOMode = SimpleNamespace(INPUT="input")
     NetworkDefinitionCreationFlag = SimpleNamespace(STRONGLY_TYPED=STRONGLY_TYPED)

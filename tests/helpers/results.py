@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 
 from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
@@ -8,9 +9,24 @@ from robustsurg_deploy.scope.geometry import Scope
 from robustsurg_deploy.video.frame import RgbFrame
 
 
+class StatedMask(FineMask):
+    """The mask that a test drew, whatever the logits say."""
+
+    def __init__(self, mask, logits, box):
+        super().__init__(logits, Scope(box), mask.shape)
+        self._mask = mask
+
+    def whole(self):
+        return self._mask
+
+    def inside(self, size):
+        inside = self.scope.box.crop(self._mask)
+        return cv2.resize(inside, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
 def result_with(pixels, mask, logits, box):
     """A familiar frame with no instruments."""
-    fine_mask = FineMask(logits, Scope(box), mask.shape, given=mask)
+    fine_mask = StatedMask(mask, logits, box)
     empty_map = InstanceMap(np.zeros((1, 1), np.uint8), fine_mask, [])
     return Result(
         source=RgbFrame(index=0, time=0, duration=0, pixels=pixels),

@@ -32,9 +32,6 @@ class StandIn:
         framing=False,
     )
 
-    def infer_whole_frame(self, frame, box):
-        return None
-
     def infer(self, images, overlap=False):
         coarse = cv2.resize(images[0], (8, 8), interpolation=cv2.INTER_AREA)
         logits = np.zeros((1, len(CLASSES), 8, 8), np.float32)

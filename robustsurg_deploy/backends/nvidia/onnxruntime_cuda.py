@@ -9,10 +9,9 @@ import onnxruntime
 from robustsurg_deploy.backends.cpu import onnxruntime_cpu
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.nvidia.cuda_runtime import gpu_name
-from robustsurg_deploy.backends.nvidia.frame_graph import graph_for
-from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, NamedArrays
+from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, fixed_graph
 from robustsurg_deploy.backends.protocol import BackendInfo
-from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.arrays import Array, Image
 from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import BackendError, install_hint
 
@@ -57,12 +56,11 @@ class BoundProgram:
         for name, value in self._outputs.items():
             self._binding.bind_ortvalue_output(name, value)
 
-    def __call__(self, inputs: NamedArrays) -> NamedArrays:
-        return self._thread.submit(self._run, inputs).result()
+    def __call__(self, images: Image) -> dict[str, Array]:
+        return self._thread.submit(self._run, images).result()
 
-    def _run(self, inputs: NamedArrays) -> NamedArrays:
-        for name, value in self._inputs.items():
-            value.update_inplace(np.ascontiguousarray(inputs[name]))
+    def _run(self, images: Image) -> dict[str, Array]:
+        self._inputs["image"].update_inplace(np.ascontiguousarray(images))
         self._session.run_with_iobinding(self._binding)
         self._binding.synchronize_outputs()
         return {name: value.numpy() for name, value in self._outputs.items()}
@@ -84,8 +82,8 @@ class CudaBackend(GpuBackend):
         precision = "fp16" if self.description.precision == "fp16" else "fp32"
         self.info = BackendInfo("cuda", onnxruntime.__version__, gpu, precision)
 
-    def build(self, example: NamedArrays) -> BoundProgram:
-        return BoundProgram(graph_for(self._model, example))
+    def build(self, batch: int) -> BoundProgram:
+        return BoundProgram(fixed_graph(self._model, batch))
 
     def profile(self, images: Image) -> dict[str, float]:
         return onnxruntime_cpu.profile_operators(

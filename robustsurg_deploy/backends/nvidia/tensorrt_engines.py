@@ -9,10 +9,9 @@ import numpy as np
 from robustsurg_deploy.backends.cache import EngineCache
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.nvidia.cuda_runtime import Buffer, Stream
-from robustsurg_deploy.backends.nvidia.frame_graph import graph_for
-from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, NamedArrays
+from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, fixed_graph
 from robustsurg_deploy.backends.protocol import BackendInfo
-from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.support.arrays import Array, Image
 from robustsurg_deploy.support.errors import BackendError
 
 
@@ -52,9 +51,8 @@ class EngineProgram:
         for buffer in self._outputs.values():
             self._stream.download(buffer)
 
-    def __call__(self, inputs: NamedArrays) -> NamedArrays:
-        for name, buffer in self._inputs.items():
-            np.copyto(buffer.host, inputs[name])
+    def __call__(self, images: Image) -> dict[str, Array]:
+        np.copyto(self._inputs["image"].host, images)
         self._stream.launch(self._graph)
         self._stream.wait()
         return {name: buffer.host.copy() for name, buffer in self._outputs.items()}
@@ -91,8 +89,8 @@ class EngineBackend(GpuBackend):
     @abstractmethod
     def plan(self, graph: bytes) -> bytes: ...
 
-    def build(self, example: NamedArrays) -> EngineProgram:
-        graph = graph_for(self._model, example)
+    def build(self, batch: int) -> EngineProgram:
+        graph = fixed_graph(self._model, batch)
         path = self._cache.engine_for(graph)
         plan = self._cache.read(path)
         engine = self._runtime.deserialize_cuda_engine(plan) if plan else None
@@ -107,6 +105,6 @@ class EngineBackend(GpuBackend):
         return EngineProgram(self._trt, engine)
 
     def profile(self, images: Image) -> dict[str, float]:
-        program = self.program_for({"image": images})
+        program = self.program_for(len(images))
         assert isinstance(program, EngineProgram)
         return program.profile()

@@ -1,4 +1,4 @@
-"""TensorRT 10.12 to 11. Tested against a stand-in only; never run on a GPU."""
+"""TensorRT 10.13 to 11. Tested against a stand-in only; never run on a GPU."""
 
 import logging
 from typing import Any
@@ -13,7 +13,7 @@ from robustsurg_deploy.backends.nvidia.tensorrt_plans import build_plan
 from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import BackendError, install_hint
 
-OLDEST = (10, 12)
+OLDEST = (10, 13)
 TOO_NEW = (12, 0)
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class TensorRtBackend(EngineBackend):
         gpu = gpu_name()
         version = trt.__version__
         if not OLDEST <= tuple(map(int, version.split(".")[:2])) < TOO_NEW:
-            raise BackendError(f"TensorRT {version} is not 10.12 to 11: {install_hint('gpu')}")
+            raise BackendError(f"TensorRT {version} is not 10.13 to 11: {install_hint('gpu')}")
         super().__init__("tensorrt", trt, model, gpu, EngineCache(version, gpu))
 
     def plan(self, graph: bytes) -> bytes:

@@ -1,47 +1,25 @@
 """PyTorch on CUDA: folded, FP16, channels-last, compiled, and replayed as one CUDA graph."""
 
-import functools
 import logging
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from robustsurg_deploy.backends.cpu.torch_eager import profile_torch
-from robustsurg_deploy.backends.nvidia.gpu import GpuBackend, NamedArrays
+from robustsurg_deploy.backends.nvidia.gpu import GpuBackend
 from robustsurg_deploy.backends.protocol import BackendInfo
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.models.folding import FoldedNetwork
-from robustsurg_deploy.support.arrays import Image, Size
+from robustsurg_deploy.support.arrays import Array, Image
 from robustsurg_deploy.support.cores import Cores
 from robustsurg_deploy.support.errors import NoGpuError, one_line
 
 WARM_UP_RUNS = 3
 
 log = logging.getLogger(__name__)
-
-
-def _grid(size: Size, device: torch.device) -> Tensor:
-    down, across = ((2 * torch.arange(side, device=device) + 1) / side - 1 for side in size)
-    return torch.stack(torch.meshgrid(across, down, indexing="xy"), dim=-1)[None]
-
-
-def cut_picture(frame: Tensor, scale: Tensor, centre: Tensor, size: Size) -> Tensor:
-    """The twin of the first half of frame_graph.with_whole_frame."""
-    in_frame = _grid((2 * size[0], 2 * size[1]), frame.device) * scale + centre
-    planes = frame.permute(0, 3, 1, 2).float()
-    samples = F.grid_sample(planes, in_frame, padding_mode="border", align_corners=False)
-    return F.avg_pool2d(samples, 2).permute(0, 2, 3, 1).contiguous()
-
-
-def place_mask(logits: Tensor, scale: Tensor, centre: Tensor, size: Size) -> Tensor:
-    """The twin of its second half."""
-    in_box = (_grid(size, logits.device) - centre) / scale
-    full = F.grid_sample(logits, in_box, padding_mode="border", align_corners=False)
-    return (full.argmax(dim=1) * (in_box.abs().amax(dim=3) < 1)).to(torch.uint8)
 
 
 def can_compile(device: str) -> bool:
@@ -57,15 +35,15 @@ def can_compile(device: str) -> bool:
 
 class CapturedProgram:
     @torch.no_grad()
-    def __init__(self, function: Callable[..., dict[str, Tensor]], example: NamedArrays) -> None:
-        self._inputs = {
-            name: torch.tensor(array.copy()).pin_memory() for name, array in example.items()
-        }
+    def __init__(
+        self, network: Callable[[Tensor], dict[str, Tensor]], shape: tuple[int, ...]
+    ) -> None:
+        self._images = torch.zeros(shape, dtype=torch.uint8, pin_memory=True)
         self._stream = torch.cuda.Stream()
         self._graph = torch.cuda.CUDAGraph()
 
         def run() -> dict[str, Tensor]:
-            return function(*(host.cuda(non_blocking=True) for host in self._inputs.values()))
+            return network(self._images.cuda(non_blocking=True).float())
 
         self._stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self._stream), torch.backends.cudnn.flags(True, benchmark=True):
@@ -81,9 +59,8 @@ class CapturedProgram:
                 for name, output in run().items():
                     self._outputs[name].copy_(output, non_blocking=True)
 
-    def __call__(self, inputs: NamedArrays) -> NamedArrays:
-        for name, host in self._inputs.items():
-            np.copyto(host.numpy(), inputs[name])
+    def __call__(self, images: Image) -> dict[str, Array]:
+        np.copyto(self._images.numpy(), images)
         with torch.cuda.stream(self._stream):
             self._graph.replay()
         self._stream.synchronize()
@@ -100,23 +77,12 @@ class TorchCudaBackend(GpuBackend):
             )
         network, self.description = load_checkpoint(path)
         folded = FoldedNetwork(network, half=True).to("cuda", memory_format=torch.channels_last)  # type: ignore[call-overload]
-        compiled = functools.partial(torch.compile, disable=not can_compile("cuda"))
-        self._network = compiled(folded, dynamic=False)
-        # Compiled apart from the network, so that a new frame size does not compile that again.
-        self._cut = compiled(cut_picture)
-        self._place = compiled(place_mask)
+        self._network = torch.compile(folded, dynamic=False, disable=not can_compile("cuda"))
         gpu = torch.cuda.get_device_name()
         self.info = BackendInfo("torch-cuda", str(torch.__version__), gpu, "fp16")
 
-    def _whole_frame(self, frame: Tensor, scale: Tensor, centre: Tensor) -> dict[str, Tensor]:
-        outputs = self._network(self._cut(frame, scale, centre, self.description.input_size))
-        size = frame.shape[1], frame.shape[2]
-        return outputs | {"mask": self._place(outputs["logits"], scale, centre, size)}
-
-    def build(self, example: NamedArrays) -> CapturedProgram:
-        if "image" in example:
-            return CapturedProgram(lambda image: self._network(image.float()), example)
-        return CapturedProgram(self._whole_frame, example)
+    def build(self, batch: int) -> CapturedProgram:
+        return CapturedProgram(self._network, (batch, *self.description.input_size, 3))
 
     def profile(self, images: Image) -> dict[str, float]:
         return profile_torch(lambda: self.infer(images), on_gpu=True)

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from robustsurg_deploy.backends.comparison import VerificationError
 from robustsurg_deploy.description.classes import ClassInfo
 from robustsurg_deploy.description.model import ModelDescription, Precision
 from robustsurg_deploy.description.vocabulary import same_name
 from robustsurg_deploy.export.model_file import export_model
-from robustsurg_deploy.export.verification import VerificationError
 from robustsurg_deploy.models.checkpoint import load_segmenter, save_checkpoint
 from robustsurg_deploy.support.console import print_status
 from robustsurg_deploy.training.finetuning.views import carried_probe

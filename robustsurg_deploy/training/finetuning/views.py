@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from robustsurg_deploy.backends.trial_frames import as_input, drawn_frames
 from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.description.views import PROBED_VIEWS, ViewProbe
-from robustsurg_deploy.export.frames import as_input, drawn_frames
 from robustsurg_deploy.models.segmentation import SegmentationNetwork
 from robustsurg_deploy.runtime.views import ViewFinder, decoded_layer
 from robustsurg_deploy.support.arrays import Array, Image

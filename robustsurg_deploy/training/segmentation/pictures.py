@@ -8,8 +8,8 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
+from robustsurg_deploy.backends.trial_frames import as_input
 from robustsurg_deploy.evaluation.plots import PLAIN_TEXT, numbered_name
-from robustsurg_deploy.export.frames import as_input
 from robustsurg_deploy.models.checkpoint import load_segmenter
 from robustsurg_deploy.models.dife import Trace
 from robustsurg_deploy.models.encoder import Encoder

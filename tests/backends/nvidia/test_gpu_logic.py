@@ -12,7 +12,7 @@ import torch
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.backends.cpu import onnxruntime_cpu
 from robustsurg_deploy.backends.nvidia import torch_cuda
-from robustsurg_deploy.backends.registry import BACKENDS, load_backend
+from robustsurg_deploy.backends.registry import load_backend
 from robustsurg_deploy.support.errors import BackendError, InputError
 from robustsurg_deploy.video import hardware, phantom
 from robustsurg_deploy.video.phantom import Phantom
@@ -30,12 +30,12 @@ def model(phantom_models):
 def test_engines_are_built_once_for_each_model_version_and_gpu(gpu, model, phantom_models):
     for path in model, model, phantom_models["int8"]:
         load_backend(path, "tensorrt")
-    assert gpu.trt.builds == ["cold", *["warm"] * 3]  # each has a whole-frame engine too
-    gpu.trt.__version__ = "10.12.0.36"
+    assert gpu.trt.builds == ["cold", "warm"]
+    gpu.trt.__version__ = "10.13.0.35"
     load_backend(model, "tensorrt")
     gpu.cuda.gpu = "Another GPU"
     load_backend(model, "tensorrt")
-    assert gpu.trt.builds[4:] == ["cold", "warm"] * 2
+    assert gpu.trt.builds[2:] == ["cold", "cold"]
 
 
 def test_rtx_engines_are_built_for_each_card_at_hand(gpu, model):
@@ -43,18 +43,18 @@ def test_rtx_engines_are_built_for_each_card_at_hand(gpu, model):
     load_backend(model, "tensorrt-rtx")
     gpu.cuda.gpu = "A Turing card"
     load_backend(model, "tensorrt-rtx")
-    assert gpu.trt.targets == [{0: "current"}] * 4  # each card has a whole-frame engine too
+    assert gpu.trt.targets == [{0: "current"}] * 2
 
 
 def test_damaged_and_stale_engines_are_rebuilt(gpu, model):
     load_backend(model, "tensorrt")
-    engine, _ = gpu.cache.glob("*.engine")
+    (engine,) = gpu.cache.glob("*.engine")
     engine.write_bytes(engine.read_bytes()[:-9])
     load_backend(model, "tensorrt")
     gpu.trt.driver = b"driver-2"
     load_backend(model, "tensorrt")
     load_backend(model, "tensorrt")
-    assert gpu.trt.builds == ["cold", "warm", "warm", "cold", "warm"]
+    assert gpu.trt.builds == ["cold", "warm", "cold"]
 
 
 def test_a_cache_that_cannot_be_written_only_warns(gpu, model, caplog):
@@ -63,14 +63,14 @@ def test_a_cache_that_cannot_be_written_only_warns(gpu, model, caplog):
     assert "ROBUSTSURG_CACHE" in caplog.text
 
 
-def test_a_frame_is_one_graph_launch_and_memory_is_given_back(gpu, model):
+def test_frames_and_sessions_of_any_size_share_one_engine_whose_memory_is_given_back(gpu, model):
     segmenter = Segmenter(model, "tensorrt")
     for width in range(40, 47):
+        frame = Phantom(size=(40, width)).draw(0)[0]
         launches = gpu.cuda.launches
-        segmenter(np.zeros((40, width, 3), np.uint8))
-        assert gpu.cuda.launches == launches + 1
-    gc.collect()
-    assert len(gpu.cuda.streams) == 4
+        assert np.array_equal(segmenter(frame).logits, segmenter.session()(frame).logits)
+        assert gpu.cuda.launches == launches + 2
+    assert len(gpu.trt.builds) == len(gpu.cuda.streams) == 1
     del segmenter
     gc.collect()
     assert not (gpu.cuda.streams or gpu.cuda.device or gpu.cuda.pinned or gpu.cuda.graphs)
@@ -83,7 +83,7 @@ def test_a_frame_is_one_graph_launch_and_memory_is_given_back(gpu, model):
         ("cuda", "free_bytes", 10, "cudaErrorMemoryAllocation"),
         ("cuda", "driver", 12040, "only CUDA 12"),
         ("trt", "can_build", False, "could not build"),
-        ("trt", "__version__", "10.3.0", "not 10.12 to 11"),
+        ("trt", "__version__", "10.12.0", "not 10.13 to 11"),
     ],
 )
 def test_tensorrt_by_name_fails_with_the_cause(gpu, model, part, attribute, value, cause):
@@ -120,6 +120,42 @@ def test_auto_takes_the_fastest_that_works_and_says_why_not(gpu, model, caplog):
     assert load_backend(model).info.name == "openvino" and not caplog.text
 
 
+@pytest.mark.parametrize("output", ["logits", "statistics", "kinds", "heads", "offsets"])
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+def test_auto_moves_on_from_an_engine_that_gets_one_output_wrong(
+    gpu, models_with_heads, caplog, precision, output
+):
+    gpu.cuda.spoilt_output = output
+    assert load_backend(models_with_heads[precision]).info.name == "cuda"
+    assert "Not using tensorrt:" in caplog.text and f"'{output}'" in caplog.text
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
+def test_auto_checks_a_model_once_on_each_gpu(gpu, phantom_models, precision):
+    def launches_to_load():
+        before = gpu.cuda.launches
+        assert load_backend(phantom_models[precision]).info.name == "tensorrt"
+        return gpu.cuda.launches - before
+
+    checked = launches_to_load()
+    assert launches_to_load() == 1 < checked
+    gpu.cuda.gpu = "Another GPU"
+    assert launches_to_load() == checked
+
+
+def test_a_bad_verdict_stays_and_binds_only_auto(gpu, model, caplog):
+    gpu.cuda.spoilt_output = "logits"
+    load_backend(model)
+    gpu.cuda.spoilt_output = None
+    caplog.clear()
+    assert load_backend(model).info.name == "cuda" and "To check again" in caplog.text
+    assert load_backend(model, "tensorrt").info.name == "tensorrt"
+
+
+def test_another_engines_rounding_of_the_bundled_model_is_no_disagreement(gpu, caplog):
+    assert load_backend("lite").info.name == "tensorrt" and "Not using" not in caplog.text
+
+
 def test_export_for_tensorrt_caches_an_engine_or_says_how_to_finish(
     gpu, cli, phantom_models, tmp_path
 ):
@@ -131,16 +167,18 @@ def test_export_for_tensorrt_caches_an_engine_or_says_how_to_finish(
     assert load_backend(tmp_path / "b.onnx").description.precision == "fp16"
 
 
-def test_the_gpu_check_passes_fails_on_the_budget_and_fails_without_a_gpu(gpu, model, monkeypatch):
+def test_the_gpu_check_fails_on_the_budget_a_wrong_output_or_no_gpu(gpu, model, monkeypatch):
     monkeypatch.setattr(phantom, "Phantom", functools.partial(phantom.Phantom, size=(120, 214)))
     check = runpy.run_path(str(ROOT / "export/check_gpu.py"))["check"]
-    monkeypatch.delitem(BACKENDS, "onnxruntime")  # the stand-in has taken its place
     assert check(str(model), 1e9, 2) == []
     assert [fault.split()[0] for fault in check(str(model), 0, 2)] == [
         "tensorrt:",
         "tensorrt-rtx:",
         "cuda:",
     ]
+    gpu.cuda.spoilt_output = "statistics"
+    faults = check(str(model), 1e9, 2)
+    assert len(faults) == 2 and all("'statistics' differs" in fault for fault in faults)
     gpu.cuda.gpu = None
     assert check(str(model), 1e9, 2) == ["no back end runs on a GPU here"]
 
@@ -176,12 +214,6 @@ def test_cuda_serves_several_threads_and_reversed_channels(gpu, model):
     with ThreadPoolExecutor(2) as pool:
         for result in pool.map(segmenter, [frame[..., ::-1].copy()[..., ::-1]] * 3):
             assert np.array_equal(result.mask, expected)
-
-
-def test_a_tall_frame_gets_the_same_mask_on_the_device(gpu, model):
-    frame = Phantom(size=(1081, 1200)).draw(0)[0]
-    first, second = (Segmenter(model, name)(frame).mask for name in ("tensorrt", "openvino"))
-    assert (first == second).mean() > 0.95
 
 
 @pytest.mark.parametrize("can_open", [False, True])

@@ -2,23 +2,20 @@
 
 from pathlib import Path
 
-import numpy as np
 import onnx
 import onnxruntime
 import pytest
 
 from robustsurg_deploy.backends.model_file import ModelFile
 from robustsurg_deploy.backends.nvidia import onnxruntime_cuda
-from robustsurg_deploy.backends.nvidia.frame_graph import frame_inputs, graph_for
+from robustsurg_deploy.backends.nvidia.gpu import fixed_graph
 from robustsurg_deploy.backends.nvidia.tensorrt_plans import build_rtx_plan
 from robustsurg_deploy.description.architecture import ClassificationArchitecture
 from robustsurg_deploy.export.model_file import build_model_file, export_model
-from robustsurg_deploy.scope.geometry import Box
 from robustsurg_deploy.weights import resolve_model
 from tests.helpers.models import describe, randomised
 
 pytest.importorskip("tensorrt_rtx", reason="needs the rtx extra")
-FRAME = np.zeros((1080, 1920, 3), np.uint8)
 # From onnxruntime's docs/OperatorKernels.md: what its CUDA provider takes as a first input.
 FLOATS = {"FLOAT", "FLOAT16"}
 CUDA_KERNELS = dict.fromkeys(
@@ -29,7 +26,6 @@ CUDA_KERNELS = dict.fromkeys(
 ) | {
     "Cast": FLOATS | {"UINT8", "BOOL"},
     "DequantizeLinear": {"INT8", "UINT8"},
-    "GridSample": {"FLOAT"},
     "Where": {"BOOL"},
 }
 
@@ -50,26 +46,18 @@ def lite(cli, tmp_path_factory):
     return {precision: ModelFile.read(path) for precision, path in paths.items()}
 
 
-def inputs_for(model, is_whole_frame):
-    image = np.zeros((1, *model.description.input_size, 3), np.uint8)
-    return frame_inputs(FRAME, Box.whole(FRAME)) if is_whole_frame else {"image": image}
-
-
-def assert_builds(model, is_whole_frame=False):
-    inputs = inputs_for(model, is_whole_frame)
-    expected = {name: (array.shape, array.dtype.name) for name, array in inputs.items()}
+def assert_builds(model):
+    expected = {"image": ((1, *model.description.input_size, 3), "uint8")}
     for output in model.proto.graph.output:
         sides = [side.dim_value or 1 for side in output.type.tensor_type.shape.dim]
         expected[output.name] = tuple(sides), "float32"
-    expected |= {"mask": ((1, 1080, 1920), "uint8")} if is_whole_frame else {}
-    plan = build_rtx_plan(graph_for(model, inputs))
+    plan = build_rtx_plan(fixed_graph(model))
     assert plan.tensors == expected and len(plan.content) > 1e6
 
 
-@pytest.mark.parametrize("is_whole_frame", [False, True])
 @pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
-def test_lite_builds(lite, precision, is_whole_frame):
-    assert_builds(lite[precision], is_whole_frame)
+def test_lite_builds(lite, precision):
+    assert_builds(lite[precision])
 
 
 @pytest.mark.parametrize(
@@ -86,15 +74,12 @@ def test_other_networks_build(description):
     assert_builds(ModelFile(graph.SerializeToString(), Path("built.onnx")))
 
 
-@pytest.mark.parametrize("is_whole_frame", [False, True])
-def test_the_cuda_provider_has_a_kernel_for_every_optimised_node(lite, is_whole_frame, tmp_path):
+def test_the_cuda_provider_has_a_kernel_for_every_optimised_node(lite, tmp_path):
     options = onnxruntime_cuda.session_options()
     # The level that runs before nodes are given to a provider.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(tmp_path / "optimised.onnx")
-    onnxruntime.InferenceSession(
-        graph_for(lite["int8"], inputs_for(lite["int8"], is_whole_frame)), options
-    )
+    onnxruntime.InferenceSession(fixed_graph(lite["int8"]), options)
     graph = onnx.shape_inference.infer_shapes(onnx.load(tmp_path / "optimised.onnx")).graph
     types = {
         each.name: each.type.tensor_type.elem_type

@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from robustsurg_deploy.backends.trial_frames import drawn_frames
 from robustsurg_deploy.description.views import ViewProbe
-from robustsurg_deploy.export.frames import drawn_frames
 from robustsurg_deploy.models.checkpoint import load_segmenter
 from robustsurg_deploy.runtime.views import ViewFinder
 from robustsurg_deploy.training.finetuning import views

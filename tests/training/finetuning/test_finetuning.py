@@ -10,12 +10,12 @@ import pytest
 import torch
 
 from robustsurg_deploy import Segmenter
+from robustsurg_deploy.backends.agreement import TOLERANCES
 from robustsurg_deploy.backends.model_file import read_description
 from robustsurg_deploy.data.datasets import open_dataset
 from robustsurg_deploy.data.provenance import videos_seen
 from robustsurg_deploy.data.splits import assign_splits, videos_by_split
 from robustsurg_deploy.export import frames as export_frames
-from robustsurg_deploy.export.agreement import TOLERANCES
 from robustsurg_deploy.models.checkpoint import load_checkpoint
 from robustsurg_deploy.training.finetuning import delivery
 from robustsurg_deploy.training.finetuning.run import Request

@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
-from robustsurg_deploy.export.agreement import TOLERANCES, Agreement, class_agreements, output_error
+from robustsurg_deploy.backends.agreement import (
+    TOLERANCES,
+    Agreement,
+    class_agreements,
+    output_error,
+)
 
 NAMES = ["liver", "hook", "absent"]
 
