@@ -25,6 +25,7 @@ from benchmarks.common import Figures
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.backends.hardware import cpu_name
 from robustsurg_deploy.data.datasets import Sample, open_dataset
+from robustsurg_deploy.data.split_files import marks_of_videos
 from robustsurg_deploy.data.splits import assign_splits
 from robustsurg_deploy.evaluation.scoring import score, summarise
 from robustsurg_deploy.export.model_file import export_model
@@ -85,7 +86,7 @@ class Study:
         if kind == "footage":
             return replace(lite, footage=self._footage, teacher=str(self._head))
         data = self._corrections("picked" if kind == "picked" else "even")
-        held_out = assign_splits(open_dataset(data, "robustmis")).subset("val").videos
+        held_out = marks_of_videos(assign_splits(open_dataset(data, "robustmis")).subset("val"))
         split = f"data={{classes: robustmis, validation_videos: {json.dumps(list(held_out))}}}"
         lite = replace(lite, data=data, overrides=[*overrides, split])
         teacher_out = self.runs / f"lite-{seed}" / TEACHER_FOLDER
