@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from robustsurg_deploy.runtime.result import Result
     from robustsurg_deploy.runtime.segmenter import Segmenter
     from robustsurg_deploy.runtime.session import Session
+    from robustsurg_deploy.studies.reports import Reports, read_reports
 
 __version__ = "0.2.0"
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Instrument",
     "Overlay",
     "OverlayStyle",
+    "Reports",
     "Result",
     "RobustSurgError",
     "Segmenter",
@@ -29,6 +31,7 @@ __all__ = [
     "StoredMask",
     "__version__",
     "read_masks",
+    "read_reports",
 ]
 
 disable_telemetry()
@@ -39,12 +42,19 @@ _MODULE_OF = {
     "Instrument": "runtime.instruments.instrument",
     "Overlay": "drawing.overlay",
     "OverlayStyle": "drawing.overlay",
+    "Reports": "studies.reports",
     "Result": "runtime.result",
     "Segmenter": "runtime.segmenter",
     "Session": "runtime.session",
     "StoredMask": "outputs.masks.stored",
     "read_masks": "outputs.masks.reading",
+    "read_reports": "studies.reports",
 }
+
+
+def __dir__() -> list[str]:
+    """For a notebook's completion of names."""
+    return sorted({*globals(), *__all__})
 
 
 def __getattr__(name: str) -> Any:

@@ -15,7 +15,7 @@ AS_IT_IS = "--no-deps", "--no-build-isolation"  # so that pip fetches nothing
 WITHOUT_EXTRAS = """
 import sys
 sys.modules.update(dict.fromkeys(
-    "torch torchvision timm scipy matplotlib gradio ray onnxruntime".split()
+    "torch torchvision timm scipy matplotlib gradio ray onnxruntime pandas supervision".split()
 ))
 import robustsurg_deploy
 assert robustsurg_deploy.__file__.startswith(sys.path[1]), robustsurg_deploy.__file__

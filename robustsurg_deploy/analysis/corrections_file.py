@@ -1,7 +1,5 @@
 """Read corrections from a CSV file that a person typed."""
 
-import csv
-import io
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -9,18 +7,17 @@ from pathlib import Path
 from robustsurg_deploy.analysis.corrections import Correction
 from robustsurg_deploy.description.vocabulary import plain
 from robustsurg_deploy.support.errors import InputError
+from robustsurg_deploy.support.sheets import NOT_UTF8, Row, read_sheet
 from robustsurg_deploy.support.text import printable
 
-HEADER = "track,action,to"
-SEPARATORS = ",;\t"
+HEADER = ("track", "action", "to")
 MAX_NAME = 40
-Row = dict[str, str]
 
 
 def read_corrections(path: Path) -> dict[str, list[Correction]]:
     """By the `recording` column, which is "" where there is none. Other columns are ignored."""
     corrections = defaultdict(list)
-    for line, row in _rows(path):
+    for line, row in read_sheet(path, plain, HEADER, optional=("to", "recording")):
         try:
             corrections[row.get("recording", "")].append(_correction(row))
         except InputError as error:
@@ -28,29 +25,8 @@ def read_corrections(path: Path) -> dict[str, list[Correction]]:
     return dict(corrections)
 
 
-def _rows(path: Path) -> list[tuple[int, Row]]:
-    """Those below the header that are not empty, with their lines' numbers."""
-    text = path.read_text("utf-8-sig", "replace") + "\n\n"  # an open quote swallows this row too
-    for separator in SEPARATORS:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        try:
-            table = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error:
-            continue
-        for place, (line, cells) in enumerate(table, start=1):
-            names = [plain(cell) for cell in cells]
-            if "track" in names and "action" in names:
-                if any(names.count(name) > 1 for name in ("recording", *HEADER.split(","))):
-                    raise InputError(f"{path}: line {line}: a column is named twice")
-                if table[-1][1]:
-                    raise InputError(f"{path}: line {table[-2][0] + 1}: a quote is never closed")
-                below = ((at, row) for at, row in table[place:] if any(row) and row != cells)
-                return [(at, dict(zip(names, row, strict=False))) for at, row in below]
-    raise InputError(f"{path}: has no header '{HEADER}'; save it as CSV in UTF-8, with that row")
-
-
 def _correction(row: Row) -> Correction:
-    if "\ufffd" in row.get("recording", "") + row.get("to", ""):
+    if NOT_UTF8 in row.get("recording", "") + row.get("to", ""):
         raise InputError("a name is not in UTF-8; save the file as CSV UTF-8")
     track = _number(row.get("track", ""), "track")
     action = row.get("action", "")

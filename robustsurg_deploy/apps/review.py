@@ -16,6 +16,7 @@ import av
 import numpy as np
 
 from robustsurg_deploy.analysis.page import Report
+from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.description.views import View
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
@@ -74,7 +75,7 @@ class Record:
             instrument_ids=instruments.instance_map.class_ids,
         )
 
-    def result(self, picture: Image | Planes) -> Result:
+    def result(self, picture: Image | Planes, description: ModelDescription) -> Result:
         """`picture` is its packet, decoded."""
         frame = frame_at(self.slot, picture, self.pixel_aspect)
         if frame.size != self.size:  # an odd side was padded
@@ -86,6 +87,7 @@ class Record:
         instance_map = InstanceMap(self.coarse_instances, mask, self.instrument_ids)
         return Result(
             source=frame,
+            description=description,
             fine_mask=mask,
             familiar=self.familiar,
             view=self.view,
@@ -115,6 +117,7 @@ class Review:
 
     def write(self, result: Result) -> None:
         frame = result.source
+        self.description = result.description
         if frame.size != self._size:
             self._container = av.open(io.BytesIO(), "w", "h264")
             self._size = frame.size
@@ -185,4 +188,4 @@ class _Reader:
         self._position = position
         record, picture = self._last
         converted, _ = PictureConverter(self._decoder, "review")(picture)
-        return record.result(converted)
+        return record.result(converted, self._review.description)

@@ -1,22 +1,36 @@
 """What the segmenter gives for one frame."""
 
+import io
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+import PIL.Image
 
+from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.description.views import View, counts_as_inside
+from robustsurg_deploy.runtime.detections import as_detections
 from robustsurg_deploy.runtime.instruments.instrument import Instruments
 from robustsurg_deploy.runtime.upsampling import FineMask, place_in_frame
 from robustsurg_deploy.scope.geometry import Box, Scope
 from robustsurg_deploy.support.arrays import Array, Image, Mask, Size
+from robustsurg_deploy.support.pictures import fitted
 from robustsurg_deploy.video.frame import Frame
+
+if TYPE_CHECKING:
+    import supervision
+
+    from robustsurg_deploy.drawing.overlay import OverlayStyle
+
+SIZE_IN_A_NOTEBOOK = (960, 720)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Result:
     source: Frame
+    description: ModelDescription  # of the model that gave it
     fine_mask: FineMask
     familiar: bool | None  # False if unlike the training data; None if the model cannot tell
     instruments: Instruments
@@ -26,7 +40,25 @@ class Result:
 
     def __repr__(self) -> str:
         verdicts = f"view={self.view!r}, familiar={self.familiar}"
-        return f"Result({verdicts}, box={self.box}, seconds={self.seconds})"
+        names = [each.name for each in self.instruments]
+        return f"Result(index={self.index}, {verdicts}, instruments={names})"
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        encoded = io.BytesIO()
+        picture = fitted(self.plot(), float(self.source.pixel_aspect), SIZE_IN_A_NOTEBOOK)
+        picture.save(encoded, "PNG")
+        return encoded.getvalue()
+
+    def plot(self, style: "OverlayStyle | None" = None) -> PIL.Image.Image:
+        """The frame with its overlay, as a new picture."""
+        from robustsurg_deploy.drawing.overlay import Overlay  # a later stage, used as a tool
+
+        return PIL.Image.fromarray(Overlay(self.description, style)(self))
+
+    def to_supervision(self) -> "supervision.Detections":
+        """The instruments, in order."""
+        return as_detections(self.instruments, self.description.kinds, self.source.size)
 
     @property
     def is_inside(self) -> bool:

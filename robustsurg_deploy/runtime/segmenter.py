@@ -17,13 +17,13 @@ from robustsurg_deploy.scope.finding import find_scope
 from robustsurg_deploy.scope.geometry import Box, Scope
 from robustsurg_deploy.support.arrays import Image
 from robustsurg_deploy.support.cores import Cores
-from robustsurg_deploy.support.frame_limits import as_rgb
+from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.support.stopwatch import Stopwatch
-from robustsurg_deploy.video.frame import RgbFrame
 from robustsurg_deploy.video.reading.arrays import ArraySource, SpannedSource
 from robustsurg_deploy.video.reading.live import LiveSource, at_own_pace
 from robustsurg_deploy.video.reading.options import Reading, Stereo
+from robustsurg_deploy.video.reading.stills import Still, still_frame
 from robustsurg_deploy.video.source import Source
 from robustsurg_deploy.video.span import Span
 from robustsurg_deploy.weights import DEFAULT_MODEL
@@ -63,11 +63,10 @@ class Segmenter:
     def _load_engine(self, model: str | Path, backend: str) -> Backend:
         return load_backend(model, backend, "segmentation", self.cores)
 
-    def __call__(self, rgb: Image) -> Result:
-        """Segment one HxWx3 uint8 RGB frame of any size."""
-        rgb = as_rgb(rgb)
-        scope = find_scope(rgb) if self.framing else Scope(Box.whole(rgb))
-        frame = RgbFrame(index=0, time=0.0, duration=0.0, pixels=rgb)
+    def __call__(self, rgb: Still) -> Result:
+        """Segment one frame of any size: an HxWx3 uint8 RGB array, a path or a PIL image."""
+        frame = still_frame(rgb)
+        scope = find_scope(frame.pixels) if self.framing else Scope(Box.whole(frame.pixels))
         prediction = self._model.predict(frame, scope)
         stopwatch = Stopwatch()
         outputs = prediction.outputs
@@ -78,6 +77,7 @@ class Segmenter:
         stopwatch.end_stage("mask")
         return Result(
             source=frame,
+            description=self.description,
             fine_mask=mask,
             familiar=prediction.familiar,
             view=prediction.view,
@@ -85,6 +85,18 @@ class Segmenter:
             model_input=prediction.model_input,
             stage_seconds=prediction.stage_seconds | stopwatch.stage_seconds,
         )
+
+    def batch(self, images: Iterable[Still]) -> list[Result]:
+        """A result for each image, in order. They may differ in size, and share no state."""
+        if isinstance(images, str) or not isinstance(images, Iterable):
+            raise InputError("batch takes a list of images; give a folder or a video to stream()")
+        results = []
+        for place, image in enumerate(images):
+            try:
+                results.append(self(image))
+            except InputError as error:
+                raise type(error)(f"images[{place}]: {error}") from None
+        return results
 
     def session(self, smooth: bool = True) -> Session:
         """One for each video. Called with each frame, it steadies masks and keeps tracks."""

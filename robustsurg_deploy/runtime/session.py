@@ -108,6 +108,7 @@ class Session:
         stopwatch.end_stage("instruments")
         return Result(
             source=frame,
+            description=self._model.description,
             fine_mask=instruments.instance_map.mask,
             familiar=self._steady_familiar(prediction),
             view=self._view(prediction.view, frame.time),

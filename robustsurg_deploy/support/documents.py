@@ -26,7 +26,7 @@ def check_size(size: int, limit: int, source: object) -> None:
         raise TooLargeError(f"{source}: is past the limit of {limit / 1e6:g} MB for such a file")
 
 
-def _read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         check_size(path.stat().st_size, limit, path)
         return path.read_bytes()
@@ -36,7 +36,7 @@ def _read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     with reading(path, "UTF-8 text"):
-        return _read_bytes(path, limit).decode("utf-8-sig")
+        return read_bytes(path, limit).decode("utf-8-sig")
 
 
 def read_lines(path: Path) -> list[str]:
@@ -45,7 +45,7 @@ def read_lines(path: Path) -> list[str]:
 
 
 def read_json(path: Path) -> Any:
-    content = _read_bytes(path, MAX_JSON_BYTES)
+    content = read_bytes(path, MAX_JSON_BYTES)
     if content.count(b"[") + content.count(b"{") > MAX_JSON_GROUPS:
         raise TooLargeError(f"{path}: is past the limit of {MAX_JSON_GROUPS:,} lists and objects")
     with reading(path, "JSON"):
@@ -127,7 +127,7 @@ def parse_yaml(text: bytes | str, source: object) -> Any:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    content = parse_yaml(_read_bytes(path, MAX_YAML_BYTES), path)
+    content = parse_yaml(read_bytes(path, MAX_YAML_BYTES), path)
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected lines of the form 'key: value'")
     return content

@@ -13,6 +13,8 @@ EXTRA_MODULES = {
     "train": ("torch", "torchvision", "timm", "accelerate", "scipy", "matplotlib"),
     "export": ("torch", "torchvision", "timm", "onnxscript"),
     "plots": ("matplotlib", "scipy"),
+    "pandas": ("pandas",),
+    "supervision": ("supervision",),
     "app": ("gradio", "uvicorn"),
     "cluster": ("ray",),
     "serve": ("fastapi", "uvicorn", "websockets", "prometheus_client"),

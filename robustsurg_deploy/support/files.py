@@ -85,8 +85,16 @@ def as_cell(value: object) -> object:
     """Keep text from being a spreadsheet's formula, or a terminal's command."""
     if not isinstance(value, str):
         return value
-    is_formula = value.lstrip().startswith(("=", "+", "-", "@"))
-    return printable(f"'{value}" if is_formula else value)
+    return printable(f"'{value}" if _is_formula(value) else value)
+
+
+def from_cell(cell: str) -> str:
+    """Text without the quote that `as_cell` put before it."""
+    return cell[1:] if cell.startswith("'") and _is_formula(cell[1:]) else cell
+
+
+def _is_formula(text: str) -> bool:
+    return text.lstrip().startswith(("=", "+", "-", "@"))
 
 
 def sha256_of(path: Path) -> str:

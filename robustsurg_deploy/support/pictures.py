@@ -61,9 +61,16 @@ def count_pixels(file: BinaryIO, name: str) -> int:
         return picture.height * picture.width
 
 
-def open_picture(file: Path | BinaryIO, name: str | None = None) -> PIL.Image.Image:
+def states_its_values(path: Path) -> bool:
+    """Whether the file gives a depth or colours of its own, which Pillow does not apply."""
+    with _opened(path, None) as picture:
+        return bool(_stated_depth(picture) or colour_tags(path))
+
+
+def open_picture(file: Path | BinaryIO, name: str | None = None, page: int = 0) -> PIL.Image.Image:
     """The decoded picture, turned upright, in the mode it was saved in."""
     with _opened(file, name) as picture:
+        picture.seek(page)
         check_frame_size(picture.height, picture.width, name or file)
         return PIL.ImageOps.exif_transpose(picture)
 
@@ -73,17 +80,21 @@ def read_image(file: Path | BinaryIO, name: str | None = None, page: int = 0) ->
         picture.seek(page)
         check_frame_size(picture.height, picture.width, name or file)
         depth = _stated_depth(picture)
-        if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it
-            grey = np.asarray(PIL.ImageOps.exif_transpose(picture))
-            return np.dstack([to_bytes(grey, depth or 16)] * 3)
-        if depth:  # and of 16-bit colour it keeps only the upper byte
+        if depth and not picture.mode.startswith("I"):  # Pillow keeps a colour's upper byte
             return to_bytes(_deep_colour(picture, page), depth)
-        PIL.ImageOps.exif_transpose(picture, in_place=True)
-        if picture.has_transparency_data:  # what cannot be seen is border, not tissue
-            picture = PIL.Image.alpha_composite(
-                PIL.Image.new("RGBA", picture.size, "black"), picture.convert("RGBA")
-            )
-        return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
+        return as_shown(picture, depth or 16)
+
+
+def as_shown(picture: PIL.Image.Image, grey_depth: int = 16) -> Image:
+    """Upright RGB, from any mode. The picture itself is turned too."""
+    PIL.ImageOps.exif_transpose(picture, in_place=True)
+    if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it
+        return np.dstack([to_bytes(np.asarray(picture), grey_depth)] * 3)
+    if picture.has_transparency_data:  # what cannot be seen is border, not tissue
+        picture = PIL.Image.alpha_composite(
+            PIL.Image.new("RGBA", picture.size, "black"), picture.convert("RGBA")
+        )
+    return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
 
 
 def to_bytes(values: Array, depth: int) -> Array:
@@ -122,9 +133,14 @@ def _deep_colour(picture: PIL.Image.Image, page: int) -> Array:
 
 def as_data_address(pixels: Image, pixel_aspect: float = 1) -> str:
     """A small JPEG that an HTML page holds in itself."""
-    picture = PIL.Image.fromarray(pixels)
     encoded = io.BytesIO()
-    picture = picture.resize((max(1, round(picture.width * pixel_aspect)), picture.height))
-    picture.thumbnail(SIZE_IN_A_PAGE, PIL.Image.Resampling.BILINEAR)
+    picture = fitted(PIL.Image.fromarray(pixels), pixel_aspect, SIZE_IN_A_PAGE)
     picture.save(encoded, "JPEG", quality=80)
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
+
+
+def fitted(picture: PIL.Image.Image, pixel_aspect: float, room: tuple[int, int]) -> PIL.Image.Image:
+    """A copy with square pixels, no larger than `room`, which is a width and a height."""
+    picture = picture.resize((max(1, round(picture.width * pixel_aspect)), picture.height))
+    picture.thumbnail(room, PIL.Image.Resampling.BILINEAR)
+    return picture

@@ -7,6 +7,7 @@ from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.scope.geometry import Scope
 from robustsurg_deploy.video.frame import RgbFrame
+from tests.helpers.stand_in import StandIn
 
 
 class StatedMask(FineMask):
@@ -30,6 +31,7 @@ def result_with(pixels, mask, logits, box):
     empty_map = InstanceMap(np.zeros((1, 1), np.uint8), fine_mask, [])
     return Result(
         source=RgbFrame(index=0, time=0, duration=0, pixels=pixels),
+        description=StandIn.description,
         fine_mask=fine_mask,
         familiar=True,
         instruments=Instruments([], empty_map),

@@ -7,7 +7,7 @@ from importlib import metadata
 import numpy as np
 import typer
 
-from robustsurg_deploy import OverlayStyle, Segmenter, StoredMask
+from robustsurg_deploy import OverlayStyle, Reports, Segmenter, StoredMask
 from robustsurg_deploy.cli.main import main
 from robustsurg_deploy.runtime.classifier import Classification
 from robustsurg_deploy.service.api import create_service
@@ -22,23 +22,29 @@ CALLS = [
     "Overlay",
     "Overlay.__call__",
     "OverlayStyle",
+    "Reports.with_cases",
+    "Result.plot",
+    "Result.to_supervision",
     "Segmenter",
     "Segmenter.__call__",
+    "Segmenter.batch",
     "Segmenter.session",
     "Segmenter.stream",
     "Session.__call__",
     "apps.server:create_app",
     "apps.server:serve",
     "read_masks",
+    "read_reports",
 ]
 ATTRIBUTES = {
     "Classification": ["activation", "label", "probabilities"],
     "Instrument": ["box", "confidence", "mask", "name", "name_confidence", "tip", "track", "xyxy"],
+    "Reports": ["events", "frames", "instruments", "recordings", "tracks"],
     "Result": [
         *("box", "confidence", "familiar", "frame", "index"),
         *("instruments", "logits", "mask", "time"),
     ],
-    "Segmenter": ["backend", "classes", "description"],
+    "Segmenter": ["backend", "classes", "description", "instrument_names"],
     "StoredMask": ["classes", "index", "mask", "time"],
 }
 UNDOCUMENTED_PARAMETERS = {"self", "caption", "stop"}
@@ -70,6 +76,7 @@ def examples():
     return {
         "Classification": Classification("label", np.ones(1), np.ones((1, 1))),
         "Instrument": result.instruments[0],
+        "Reports": Reports(*[None] * 5),
         "Result": result,
         "Segmenter": segmenter,
         "StoredMask": StoredMask(0, 0, result.mask),

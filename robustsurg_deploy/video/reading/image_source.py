@@ -85,16 +85,16 @@ class ImageSource(PictureSource):
         else:
             name = path.name
             pages = range(count_pages(path))
-            readers = [functools.partial(_read_page, path, page) for page in pages]
+            readers = [functools.partial(read_page, path, page) for page in pages]
         super().__init__(name, path, readers, span, reading)
 
     def _first_page(self, path: Path) -> Image:
         if count_pages(path) > 1:
             self.omissions.note("some files have several pages, and only their first is read")
-        return _read_page(path, 0)
+        return read_page(path, 0)
 
 
-def _read_page(path: Path, page: int) -> Image:
+def read_page(path: Path, page: int) -> Image:
     pixels = read_image(path, path.name, page)
     tags = colour_tags(path)
     return still_in_bt709(pixels, *tags) if tags else pixels
