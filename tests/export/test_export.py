@@ -117,3 +117,9 @@ def test_bad_requests_get_one_line(refusal, phantom_models, tmp_path):
         "export", "--ckpt", phantom_models["fp32"], "-o", out
     )
     assert not out.exists()
+
+
+def test_a_file_of_another_size_cannot_tell_the_view(segmenter):
+    trained = segmenter.description
+    assert model_file._as_exported(trained, "int8", trained.input_size).views
+    assert model_file._as_exported(trained, "int8", (160, 224)).views is None

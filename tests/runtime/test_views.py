@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from robustsurg_deploy import Segmenter
-from robustsurg_deploy.export.model_file import _as_exported
 from robustsurg_deploy.runtime.views import SteadyView, is_blank
 from robustsurg_deploy.video.phantom import Phantom
 
@@ -58,9 +57,3 @@ def test_the_demo_is_inside_and_a_drape_is_not(segmenter):
 def test_without_views_every_frame_counts_as_inside():
     result = Segmenter(views=False)(0 * PHANTOM)
     assert result.view is None and result.is_inside
-
-
-def test_a_file_of_another_size_cannot_tell(segmenter):
-    trained = segmenter.description
-    assert trained.views and _as_exported(trained, "int8", trained.input_size).views
-    assert _as_exported(trained, "int8", (160, 224)).views is None
