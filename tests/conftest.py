@@ -19,6 +19,11 @@ settings.register_profile("quick", derandomize=True, max_examples=40, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_configure():
+    # A shell's background jobs ignore Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def pytest_collection_finish():
     # pytest gives its handlers to a logger that does not propagate, which turns on slow tracing.
     logging.getLogger("torch.__trace").propagate = True

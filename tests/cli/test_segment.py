@@ -201,8 +201,7 @@ def test_what_was_written_plays_after_a_signal(long_clip, tmp_path, stop):
     command = [*COMMAND, "segment", long_clip, "-o", "out.mp4", "--masks", "masks.mkv"]
     command += ["--report", "report"]
     table = tmp_path / "report/frames.csv"
-    restore_ctrl_c = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=restore_ctrl_c) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         while process.poll() is None and not (
             table.exists() and table.read_text().count("\n") > 70
         ):

@@ -95,8 +95,7 @@ def test_ctrl_c_finishes_a_live_recording_and_no_password_is_kept(feed, refusal,
     assert "no video received" in line and PASSWORD not in line
     out = tmp_path / "out"
     command = [*COMMAND, "segment", url, "-o", out / "a.mp4", "--report", out, "--masks", out]
-    restore_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=restore_ctrl_c) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         while len(list(out.glob("0*.png"))) < 10 and process.poll() is None:
             time.sleep(0.1)
         process.send_signal(signal.SIGINT)
