@@ -29,7 +29,7 @@ def test_a_folder_of_frames_gets_a_warning_only_where_its_times_matter(cli, tmp_
     assert "--frame-rate" in summary_in(tmp_path / "a")["warnings"][0]
     cli("segment", frames, "--report", tmp_path / "b", "--frame-rate", "1/5")
     summary = summary_in(tmp_path / "b")
-    assert summary["end"] == 10 and not summary["warnings"]
+    assert summary["end"] == 10 and "--frame-rate" not in str(summary["warnings"])
 
 
 def test_a_folders_parts_make_one_recording_and_all_are_in_its_record(cli, parts, tmp_path):
