@@ -34,6 +34,14 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier ou
 Classes = Annotated[
     str | None, typer.Option(help="The data's class file, or a built-in one's name.")
 ]
+AllowedHosts = Annotated[
+    list[str] | None,
+    typer.Option(
+        envvar="ROBUSTSURG_ALLOW_HOST",
+        metavar="NAME",
+        help="A name that clients use for this server, such as a proxy's. Repeatable.",
+    ),
+]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", help="Change a recipe setting, as in schedule.epochs=3. Repeatable."),

@@ -1,15 +1,18 @@
 """What the service and the app share: taking bodies, explaining errors, and listening."""
 
 import asyncio
+import functools
 import socket
+from collections.abc import Collection
 from typing import Any, BinaryIO
 
-import uvicorn
 from fastapi import FastAPI, HTTPException, Request
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
 
+from robustsurg_deploy.hosting.connections import ImpatientConnection
+from robustsurg_deploy.hosting.guards import SiteGuard, public_site
+from robustsurg_deploy.hosting.stopping import GracefulServer
 from robustsurg_deploy.support.console import print_status
 from robustsurg_deploy.support.errors import (
     RobustSurgError,
@@ -18,8 +21,8 @@ from robustsurg_deploy.support.errors import (
     without_folders,
 )
 
-LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
-SILENCE_S = 30  # in the middle of a body
+SILENCE_S = 30  # before a request's headers are whole, or in the middle of its body
+SLOWEST_BYTES_PER_S = 1000  # a body may fall behind this rate by SILENCE_S
 # FastAPI would give addresses, which hold tokens and files' names, to a site's OpenTelemetry.
 NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
 
@@ -31,16 +34,23 @@ async def receive(request: Request, target: BinaryIO, limit_mb: float) -> None:
     refusal = TooLargeError(f"That file is past the limit of {limit_mb:g} MB.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise refusal
+    now = asyncio.get_running_loop().time
+    due = now() + SILENCE_S
     try:
-        async with asyncio.timeout(SILENCE_S) as deadline:
+        async with asyncio.timeout_at(due) as deadline:
             async for chunk in request.stream():
                 count += len(chunk)
                 if count > limit:
                     raise refusal
                 target.write(chunk)
-                deadline.reschedule(asyncio.get_running_loop().time() + SILENCE_S)
+                due = min(due + len(chunk) / SLOWEST_BYTES_PER_S, now() + SILENCE_S)
+                deadline.reschedule(due)
     except (ClientDisconnect, TimeoutError):
-        raise HTTPException(408, "The upload broke off.") from None
+        raise upload_too_slow() from None
+
+
+def upload_too_slow() -> HTTPException:
+    return HTTPException(408, "The upload broke off or took too long.", {"Connection": "close"})
 
 
 async def _explain(request: Request, error: Exception) -> JSONResponse:
@@ -57,14 +67,30 @@ def refuse_empty(secret: str | None, name: str) -> None:
         raise SettingError(f"the {name} is empty; give one, or leave the option out")
 
 
-def listen(app: FastAPI, host: str, port: int, greeting: str, **settings: Any) -> None:
-    """`greeting` has {} where the address goes. Requests are not logged."""
+def listen(
+    app: FastAPI,
+    host: str,
+    port: int,
+    greeting: str,
+    allowed_hosts: Collection[str] = (),
+    grace_s: float = 2,
+    **settings: Any,
+) -> None:
+    """Serve until Ctrl-C or SIGTERM. Requests are not logged.
+
+    `greeting` has {} where the address goes. `allowed_hosts` are the names that clients use, such
+    as a proxy's. `grace_s` is the time that requests in progress get when the server stops.
+    """
+    server = GracefulServer(
+        SiteGuard(app, host, [public_site(each) for each in allowed_hosts]),
+        grace_s,
+        http=functools.partial(ImpatientConnection, SILENCE_S),
+        log_level="error",
+        **settings,
+    )
     name = f"[{host}]" if ":" in host else host
-    if name in LOOPBACK:  # or another site could reach it by pointing its own name here
-        app.add_middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.create_server((host, port), family=family) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         print_status(greeting.format(f"http://{name}:{port}"))
-        config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2, **settings)
-        uvicorn.Server(config).run([listener])
+        server.run([listener])

@@ -6,7 +6,7 @@ import io
 import json
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -21,43 +21,57 @@ from prometheus_client import (
 import robustsurg_deploy
 from robustsurg_deploy.analysis.plain_data import result_record
 from robustsurg_deploy.data.outlines import to_run_lengths
-from robustsurg_deploy.hosting.guards import Guard
-from robustsurg_deploy.hosting.serving import ERROR_HANDLERS, NO_TELEMETRY, receive, refuse_empty
+from robustsurg_deploy.hosting.guards import TokenGuard
+from robustsurg_deploy.hosting.serving import (
+    ERROR_HANDLERS,
+    NO_TELEMETRY,
+    receive,
+    refuse_empty,
+    upload_too_slow,
+)
 from robustsurg_deploy.outputs.masks.stored import StoredMask, encode_mask
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
+from robustsurg_deploy.service.admission import Admission, Limits
+from robustsurg_deploy.service.forms import FORM, image_in
 from robustsurg_deploy.service.metrics import Metrics
 from robustsurg_deploy.service.schema import Answer, Health
 from robustsurg_deploy.support.arrays import Image
-from robustsurg_deploy.support.errors import InputError, TooLargeError, one_line
+from robustsurg_deploy.support.errors import (
+    InputError,
+    RobustSurgError,
+    TooLargeError,
+    without_folders,
+)
 from robustsurg_deploy.support.files import sha256_of
 from robustsurg_deploy.support.pictures import count_pixels, read_image
 
 WORKERS = 2  # one decodes or encodes while the other has the engine
 IDLE_S = 120  # then a silent stream gives up its place
+LONGEST_TEXT = 10_000  # characters; a time needs a few dozen
+TOO_BUSY = "The service is too busy to answer in time."
 ABOUT = """Outlines organs and instruments. Research software, not a medical device.
 
 `/v1/stream` is a WebSocket with a session of its own, so masks are steady and instruments keep
 their tracks. Send each frame as a binary message, after a text message `{"time": SECONDS}` if it
 has a time. The newest frame wins. Each answer is that of `/v1/segment`, with the frame's `index`
 among those sent and the number `dropped` so far, or else has `index` and `error`."""
+FILE = {"type": "string", "format": "binary"}
 IMAGE_BODY = {
     "required": True,
-    "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
+    "content": {
+        "image/*": {"schema": FILE},
+        FORM: {"schema": {"type": "object", "properties": {"image": FILE}, "required": ["image"]}},
+    },
 }
 RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {"model": Answer, "content": {"image/png": {}}},
-    400: {"description": "The body is not an image."},
+    400: {"description": "The body is not an image, or a form with one."},
+    408: {"description": "The image did not arrive in time."},
     413: {"description": "The image is past the limit on bytes or pixels."},
     429: {"description": "Too many requests are waiting."},
+    503: {"description": "The answer was not ready in time, or the service is stopping."},
 }
-
-
-@dataclass(frozen=True)
-class Limits:
-    megabytes: float = 25
-    megapixels: float = 9  # takes 4K
-    clients: int = 32  # requests in progress, and as many streams
 
 
 class Service:
@@ -66,22 +80,7 @@ class Service:
         self._limits = limits
         self.metrics = Metrics()
         self._workers = ThreadPoolExecutor(WORKERS)
-        self._clients = {"segment": 0, "stream": 0}
-
-    @contextlib.contextmanager
-    def _admit(self, route: str) -> Iterator[bool]:
-        """Yields whether there is room for one more client."""
-        has_room = self._clients[route] < self._limits.clients
-        if has_room:
-            self._clients[route] += 1
-        else:
-            self.metrics.refused.labels(route).inc()
-        try:
-            with self.metrics.clients.labels(route).track_inprogress():
-                yield has_room
-        finally:
-            if has_room:
-                self._clients[route] -= 1
+        self._admission = Admission(limits, self.metrics)
 
     async def _work(self, work: Callable[..., Any], *arguments: object) -> Any:
         return await asyncio.wrap_future(self._workers.submit(work, *arguments))
@@ -107,9 +106,13 @@ class Service:
         return answer
 
     async def segment(self, request: Request) -> Response:
-        """Send an image as the body. With `Accept: image/png` the answer is a PNG of class ids."""
+        """Send an image as the body, or as the one file of a form.
 
-        def respond(content: bytes) -> Response:
+        With `Accept: image/png` the answer is a PNG of class ids.
+        """
+
+        def respond(body: bytes) -> Response:
+            content = image_in(body, request.headers.get("content-type", ""))
             result = self._segmenter(self._decode(content))
             if not request.headers.get("accept", "").startswith("image/png"):
                 return JSONResponse(self._answer(result))
@@ -117,26 +120,39 @@ class Service:
             verdicts = {"X-Familiar": json.dumps(result.familiar), "X-View": result.view or "null"}
             return Response(png, 200, verdicts, "image/png")
 
-        with self._admit("segment") as has_room:
-            if not has_room:
-                raise HTTPException(429, "Too many requests are waiting.", {"Retry-After": "1"})
-            content = io.BytesIO()
-            await receive(request, content, self._limits.megabytes)
-            with self.metrics.latency.labels("segment").time():
-                return await self._work(respond, content.getvalue())
+        due = asyncio.get_running_loop().time() + self._limits.seconds
+        with self._admission.upload() as upload:
+            async with self._deadline(due, upload_too_slow):
+                await receive(request, upload, self._limits.megabytes)
+            body = upload.getvalue()
+        with self._admission.place("segment"), self.metrics.latency.labels("segment").time():
+            async with self._deadline(due, _answer_too_slow):
+                return await self._work(respond, body)
+
+    @contextlib.asynccontextmanager
+    async def _deadline(
+        self, due: float, refusal: Callable[[], HTTPException]
+    ) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout_at(due):
+                yield
+        except TimeoutError:
+            self.metrics.late.inc()
+            raise refusal() from None
 
     async def stream(self, socket: WebSocket) -> None:
-        with self._admit("stream") as has_room:
-            if not has_room:
-                return await socket.send_denial_response(
-                    JSONResponse({"detail": "Too many streams are open."}, 503)
-                )
+        with self._admission.place("stream"):
             await socket.accept()
             newest = asyncio.Queue[ReceivedFrame](1)
+            taking = asyncio.create_task(self._take_frames(socket, newest))
             answering = asyncio.create_task(self._answer_frames(socket, newest))
             try:
-                await self._take_frames(socket, newest)
+                await asyncio.wait([taking, answering], return_when=asyncio.FIRST_COMPLETED)
+                with contextlib.suppress(WebSocketDisconnect):
+                    # Once the socket has closed, an answer that could not be sent is no failure.
+                    await (taking if taking.done() else answering)
             finally:
+                taking.cancel()
                 answering.cancel()
 
     async def _take_frames(self, socket: WebSocket, newest: "asyncio.Queue[ReceivedFrame]") -> None:
@@ -173,16 +189,20 @@ class Service:
         def respond(frame: ReceivedFrame) -> str:
             try:
                 answer = self._answer(session(self._decode(frame.content), frame.time))
-            except InputError as error:
-                answer = {"error": one_line(error)}
+            except RobustSurgError as error:
+                answer = {"error": without_folders(error)}
             return json.dumps(answer | {"index": frame.number, "dropped": frame.number - answered})
 
-        with contextlib.suppress(WebSocketDisconnect):
-            while True:
-                frame = await newest.get()
-                await socket.send_text(await self._work(respond, frame))
-                self.metrics.latency.labels("stream").observe(time.monotonic() - frame.arrived)
-                answered += 1
+        while True:
+            frame = await newest.get()
+            try:
+                text = await asyncio.wait_for(self._work(respond, frame), self._limits.seconds)
+            except TimeoutError:  # the session may still be at work, so it takes no other frame
+                self.metrics.late.inc()
+                return await socket.close(1013, TOO_BUSY)
+            await socket.send_text(text)
+            self.metrics.latency.labels("stream").observe(time.monotonic() - frame.arrived)
+            answered += 1
 
 
 @dataclass(frozen=True)
@@ -193,9 +213,13 @@ class ReceivedFrame:
     arrived: float
 
 
+def _answer_too_slow() -> HTTPException:
+    return HTTPException(503, TOO_BUSY, {"Retry-After": "1"})
+
+
 def _stated_time(text: str) -> float:
-    with contextlib.suppress(ValueError, TypeError, KeyError, OverflowError):
-        seconds = float(json.loads(text)["time"])
+    with contextlib.suppress(ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        seconds = float(json.loads(text[:LONGEST_TEXT])["time"])
         if math.isfinite(seconds):
             return seconds
     raise InputError('A text message must be {"time": SECONDS}; send frames as binary.')
@@ -228,12 +252,14 @@ def create_service(
         exception_handlers=ERROR_HANDLERS,
         telemetry=NO_TELEMETRY,
     )
-    app.add_middleware(Guard, token=token)
+    if token:
+        app.add_middleware(TokenGuard, token=token)
     app.post("/v1/segment", responses=RESPONSES, openapi_extra={"requestBody": IMAGE_BODY})(
         service.segment
     )
     app.websocket("/v1/stream")(service.stream)
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> Health:
         return state

@@ -17,7 +17,7 @@ EXTRA_MODULES = {
     "supervision": ("supervision",),
     "app": ("gradio", "uvicorn"),
     "cluster": ("ray",),
-    "serve": ("fastapi", "uvicorn", "websockets", "prometheus_client"),
+    "serve": ("fastapi", "uvicorn", "websockets", "prometheus_client", "python_multipart"),
     "rtx": ("tensorrt_rtx",),
     "ort": ("onnxruntime",),
 }
