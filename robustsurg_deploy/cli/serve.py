@@ -30,7 +30,7 @@ def serve(
         float, Option(min=0.001, max=1000, help="The largest image, in megabytes.")
     ] = 25,
     max_megapixels: Annotated[float, Option(min=0.001, help="The largest image, in pixels.")] = 9,
-    max_clients: Annotated[int, Option(min=1, help="Requests at once, and streams.")] = 32,
+    max_clients: Annotated[int, Option(min=1, help="Waiting images, and streams.")] = 32,
     max_seconds: Annotated[
         float, Option(min=0.1, max=86400, help="The deadline of a request.")
     ] = 60,

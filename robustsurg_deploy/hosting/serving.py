@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import logging
 import socket
 from collections.abc import Collection
 from typing import Any, BinaryIO
@@ -67,6 +68,11 @@ def refuse_empty(secret: str | None, name: str) -> None:
         raise SettingError(f"the {name} is empty; give one, or leave the option out")
 
 
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A client that sends an image as text is told so by code 1007, and needs no traceback here."""
+    return "Invalid UTF-8 sequence" not in record.getMessage()
+
+
 def listen(
     app: FastAPI,
     host: str,
@@ -88,6 +94,7 @@ def listen(
         log_level="error",
         **settings,
     )
+    logging.getLogger("uvicorn.error").addFilter(_is_our_fault)
     name = f"[{host}]" if ":" in host else host
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.create_server((host, port), family=family) as listener:

@@ -2,21 +2,16 @@
 
 import asyncio
 import contextlib
+import functools
 import io
 import json
-import math
-import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi import FastAPI, HTTPException, Request, Response, WebSocket
 from fastapi.responses import JSONResponse
-from prometheus_client import (
-    CONTENT_TYPE_LATEST,
-    generate_latest,
-)
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 import robustsurg_deploy
 from robustsurg_deploy.analysis.plain_data import result_record
@@ -36,20 +31,13 @@ from robustsurg_deploy.service.admission import Admission, Limits
 from robustsurg_deploy.service.forms import FORM, image_in
 from robustsurg_deploy.service.metrics import Metrics
 from robustsurg_deploy.service.schema import Answer, Health
+from robustsurg_deploy.service.streams import ReceivedFrame, Stream
 from robustsurg_deploy.support.arrays import Image
-from robustsurg_deploy.support.errors import (
-    InputError,
-    RobustSurgError,
-    TooLargeError,
-    without_folders,
-)
+from robustsurg_deploy.support.errors import RobustSurgError, TooLargeError, without_folders
 from robustsurg_deploy.support.files import sha256_of
 from robustsurg_deploy.support.pictures import count_pixels, read_image
 
 WORKERS = 2  # one decodes or encodes while the other has the engine
-IDLE_S = 120  # then a silent stream gives up its place
-LONGEST_TEXT = 10_000  # characters; a time needs a few dozen
-TOO_BUSY = "The service is too busy to answer in time."
 ABOUT = """Outlines organs and instruments. Research software, not a medical device.
 
 `/v1/stream` is a WebSocket with a session of its own, so masks are steady and instruments keep
@@ -141,88 +129,22 @@ class Service:
             raise refusal() from None
 
     async def stream(self, socket: WebSocket) -> None:
-        with self._admission.place("stream"):
-            await socket.accept()
-            newest = asyncio.Queue[ReceivedFrame](1)
-            taking = asyncio.create_task(self._take_frames(socket, newest))
-            answering = asyncio.create_task(self._answer_frames(socket, newest))
-            try:
-                await asyncio.wait([taking, answering], return_when=asyncio.FIRST_COMPLETED)
-                with contextlib.suppress(WebSocketDisconnect):
-                    # Once the socket has closed, an answer that could not be sent is no failure.
-                    await (taking if taking.done() else answering)
-            finally:
-                taking.cancel()
-                answering.cancel()
-
-    async def _take_frames(self, socket: WebSocket, newest: "asyncio.Queue[ReceivedFrame]") -> None:
-        index = 0
-        stated = None
-        began = time.monotonic()
-        try:
-            while True:
-                message = await asyncio.wait_for(socket.receive(), IDLE_S)
-                if message["type"] != "websocket.receive":
-                    return
-                if message.get("bytes") is None:
-                    stated = _stated_time(message["text"])
-                    continue
-                if newest.full():
-                    newest.get_nowait()
-                    self.metrics.dropped.labels("stream").inc()
-                now = time.monotonic()
-                frame_time = now - began if stated is None else stated
-                newest.put_nowait(ReceivedFrame(index, frame_time, message["bytes"], now))
-                index += 1
-                stated = None
-        except TimeoutError:
-            await socket.close(1001, f"No frame for {IDLE_S} s.")
-        except InputError as error:
-            await socket.close(1003, str(error))
-
-    async def _answer_frames(
-        self, socket: WebSocket, newest: "asyncio.Queue[ReceivedFrame]"
-    ) -> None:
         session = self._segmenter.session()
-        answered = 0
 
-        def respond(frame: ReceivedFrame) -> str:
+        def respond(frame: ReceivedFrame, dropped: int) -> str:
             try:
                 answer = self._answer(session(self._decode(frame.content), frame.time))
             except RobustSurgError as error:
                 answer = {"error": without_folders(error)}
-            return json.dumps(answer | {"index": frame.number, "dropped": frame.number - answered})
+            return json.dumps(answer | {"index": frame.number, "dropped": dropped})
 
-        while True:
-            frame = await newest.get()
-            try:
-                text = await asyncio.wait_for(self._work(respond, frame), self._limits.seconds)
-            except TimeoutError:  # the session may still be at work, so it takes no other frame
-                self.metrics.late.inc()
-                return await socket.close(1013, TOO_BUSY)
-            await socket.send_text(text)
-            self.metrics.latency.labels("stream").observe(time.monotonic() - frame.arrived)
-            answered += 1
-
-
-@dataclass(frozen=True)
-class ReceivedFrame:
-    number: int
-    time: float
-    content: bytes
-    arrived: float
+        in_a_worker = functools.partial(self._work, respond)
+        with self._admission.place("stream"):
+            await Stream(socket, in_a_worker, self._limits.seconds, self.metrics).run()
 
 
 def _answer_too_slow() -> HTTPException:
-    return HTTPException(503, TOO_BUSY, {"Retry-After": "1"})
-
-
-def _stated_time(text: str) -> float:
-    with contextlib.suppress(ValueError, TypeError, KeyError, OverflowError, RecursionError):
-        seconds = float(json.loads(text[:LONGEST_TEXT])["time"])
-        if math.isfinite(seconds):
-            return seconds
-    raise InputError('A text message must be {"time": SECONDS}; send frames as binary.')
+    return HTTPException(503, "The service is too busy to answer in time.", {"Retry-After": "1"})
 
 
 def create_service(

@@ -9,6 +9,7 @@ from python_multipart.multipart import File, FormParser, parse_options_header
 from robustsurg_deploy.support.errors import InputError
 
 FORM = "multipart/form-data"
+MAX_FIELDS = 100  # each takes time, and a body can hold half a million
 ONE_FILE = "A form must hold exactly one file, as with curl -F image=@frame.jpg."
 
 # It would log a line, with some of the client's bytes, for each faulty form.
@@ -29,11 +30,12 @@ def image_in(body: bytes, content_type: str) -> bytes:
             raise InputError(ONE_FILE)
         files.append(file)
 
-    in_memory = {"MAX_MEMORY_FILE_SIZE": math.inf}
+    limits = {"MAX_MEMORY_FILE_SIZE": math.inf, "MAX_FIELDS": MAX_FIELDS}
     try:
-        FormParser(FORM, None, take, boundary=options[b"boundary"], config=in_memory).write(body)
+        FormParser(FORM, None, take, boundary=options[b"boundary"], config=limits).write(body)
     except FormParserError:
-        raise InputError("The body is not a multipart form that can be read.") from None
+        cause = f"The body is not a multipart form of at most {MAX_FIELDS} fields."
+        raise InputError(cause) from None
     if not files:
         raise InputError(ONE_FILE)
     files[0].file_object.seek(0)

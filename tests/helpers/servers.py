@@ -92,5 +92,7 @@ class Service(Server):
             (self.folder / "stall").unlink()
 
 
-def running_service(folder, *options):
-    return Service(folder).running([sys.executable, "-c", SERVICE, "--token", "s3cret", *options])
+def running_service(folder, *options, prelude=""):
+    """`prelude` is Python that the server's process runs first."""
+    command = [sys.executable, "-c", prelude + SERVICE, "--token", "s3cret", *options]
+    return Service(folder).running(command)

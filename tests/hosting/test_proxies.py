@@ -130,6 +130,7 @@ def test_requests_pass_over_tls_and_leave_nothing_with_the_proxy(proxy, service)
     large = png(FRAME) + bytes(3_000_000)  # by default nginx refuses this, and buffers less on disk
     for body in {"content": large}, {"files": {"image": large}}, {"content": iter([large])}:
         assert proxy.ask("POST", "/v1/segment", **body).json() == expected
+    assert proxy.ask("POST", "/v1/segment", content=bytes(25_000_001)).status_code == 413
     assert proxy.ask("HEAD", "/health", {}).status_code == 200
     assert proxy.ask("GET", "/health/").headers["Location"] == f"https://{proxy.site}/health"
     assert proxy.ask("GET", "/metrics", {}).status_code == 401

@@ -97,6 +97,7 @@ def test_a_form_gets_the_same_answer_and_never_reaches_the_disk(service, client)
     [
         ({"files": {"a": png(FRAME), "b": png(FRAME)}}, "exactly one file"),
         ({"files": {"image": (None, "frame.jpg")}}, "exactly one file"),
+        ({"files": {"image": png(FRAME)}, "data": {"note": ["x"] * 101}}, "at most 100 fields"),
         ({"files": {"image": b"noise"}}, "not an image"),
         ({"files": {"image": bytes(2_000_001)}}, "past the limit of 2 MB"),
         ({"content": FILE_PART + png(FRAME), "headers": FORM}, "exactly one file"),
@@ -168,6 +169,12 @@ def test_a_stream_is_closed_on_text_that_is_no_time(service, client, text):
         socket.send(text)
         with pytest.raises(ConnectionClosed, match="send frames as binary"):
             socket.recv()
+
+
+def test_a_stream_is_closed_on_an_image_sent_as_text(service, client):
+    with service.stream() as socket, pytest.raises(ConnectionClosed, match="1007"):
+        socket.send(png(FRAME), text=True)
+        socket.recv()
 
 
 def test_a_stream_is_closed_on_a_frame_past_the_limit(service, client):
