@@ -1,4 +1,4 @@
-"""Both servers behind real proxies, with the configurations that docs/service.md shows."""
+"""The service behind real proxies, with the configurations that docs/service.md shows."""
 
 import contextlib
 import json
