@@ -68,7 +68,7 @@ def test_a_finished_run_is_scrubbed_restyled_and_downloaded_as_shown(visit, tmp_
     expect(position).to_have_text("0:00.00, frame 0")
     expect(page.locator(".rs-timeline")).to_contain_text("not usable 2 of 20 frames")
     expect(page.locator(".rs-results .rs-warning")).to_contain_text("2 of 20 frames")
-    expect(page.locator(".rs-table").first).to_contain_text("Smoothness")
+    expect(page.locator(".rs-table", has_text="Kind")).to_contain_text("Smoothness")
 
     press(page, "One frame forward")
     expect(position).to_have_text("0:00.04, frame 1")
