@@ -31,6 +31,9 @@ SETTINGS = {
     "ENABLE_CPU_PINNING": False,  # pinned threads stall behind the decoder's and encoder's
     "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,  # for a transformer's 8-bit matrices
 }
+# One for the whole process. Each core installs a stack for signal handlers, and puts the earlier
+# one back when it goes, even if that was freed meanwhile. The next signal then crashes the program.
+CORE = openvino.Core()
 
 log = logging.getLogger(__name__)
 
@@ -42,15 +45,14 @@ def _settings_here() -> dict[str, object]:
 
 
 def compile_for_cpu(model: "ModelProto", **settings: object) -> Any:
-    core = openvino.Core()
-    return core.compile_model(
-        core.read_model(with_unsigned_activations(model)), "CPU", _settings_here() | settings
+    return CORE.compile_model(
+        CORE.read_model(with_unsigned_activations(model)), "CPU", _settings_here() | settings
     )
 
 
 def compile_file_for_cpu(path: str, **settings: object) -> Any:
     """For a network that is not one of this package's own."""
-    return openvino.Core().compile_model(path, "CPU", _settings_here() | settings)
+    return CORE.compile_model(path, "CPU", _settings_here() | settings)
 
 
 def _infer(request: Any, images: Image) -> NetworkOutputs:
@@ -63,9 +65,8 @@ class OpenVinoBackend(Backend):
         self.description = model.description
         self._model = model
         self._settings = {"INFERENCE_NUM_THREADS": cores.count} if cores.limit else {}
-        self._core = openvino.Core()
         version = openvino.__version__
-        abilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        abilities = CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         cache = EngineCache(
             f"{version} {robustsurg_deploy.__version__}", f"{cpu_name()} {abilities}"
         )
@@ -83,7 +84,7 @@ class OpenVinoBackend(Backend):
         return compile_for_cpu(self._model.proto, **self._settings).export_model().getvalue()
 
     def _load(self, **settings: object) -> Any:
-        return self._core.import_model(self._exported, "CPU", _settings_here() | settings)
+        return CORE.import_model(self._exported, "CPU", _settings_here() | settings)
 
     def infer(self, images: Image, *, overlap: bool = False) -> NetworkOutputs:
         if not overlap:

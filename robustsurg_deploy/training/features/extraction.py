@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from robustsurg_deploy.backends.cpu.openvino_cpu import SETTINGS
+from robustsurg_deploy.backends.cpu.openvino_cpu import CORE, SETTINGS
 from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.models.frozen_dinov2 import FrozenDinov2
 from robustsurg_deploy.support.arrays import Size
@@ -49,7 +49,7 @@ def _compiled_for_cpu(backbone: FrozenDinov2, size: Size) -> Callable[[Tensor], 
     with warnings.catch_warnings(action="ignore"):
         graph = openvino.convert_model(backbone, example_input=example, input=list(example.shape))
     settings = SETTINGS | {"INFERENCE_NUM_THREADS": torch.get_num_threads()}
-    compiled = openvino.Core().compile_model(graph, "CPU", settings)
+    compiled = CORE.compile_model(graph, "CPU", settings)
     return lambda images: torch.from_numpy(compiled(images.numpy())[0])
 
 
