@@ -37,6 +37,7 @@ class Session:
         self._smoother = Smoother(model.finder.class_ids) if smooth else None
         self._instruments = TrackedInstruments(model.finder)
         self._familiarity = SteadyFamiliarity()
+        self._familiarity_inside = SteadyFamiliarity()
         self._view = SteadyView()
         self._index = -1
         self._time = -PERIOD
@@ -87,11 +88,11 @@ class Session:
 
     def _steady_familiar(self, prediction: Prediction) -> bool | None:
         """A frame that is not inside the body is no reason to distrust those that follow it."""
-        time = prediction.frame.time
-        if prediction.familiar is False and not counts_as_inside(prediction.view):
-            self._familiarity(None, time)
-            return False
-        return self._familiarity(prediction.familiar, time)
+        familiar, time = prediction.familiar, prediction.frame.time
+        is_inside = counts_as_inside(prediction.view)
+        of_all_frames = self._familiarity(familiar, time)
+        of_frames_inside = self._familiarity_inside(familiar if is_inside else None, time)
+        return of_frames_inside if is_inside else of_all_frames
 
     def _follow(self, prediction: Prediction) -> Result:
         stopwatch = Stopwatch()

@@ -57,3 +57,8 @@ def test_the_demo_is_inside_and_a_drape_is_not(segmenter):
 def test_without_views_every_frame_counts_as_inside():
     result = Segmenter(views=False)(0 * PHANTOM)
     assert result.view is None and result.is_inside
+
+
+def test_familiarity_does_not_flicker_in_a_trocar(segmenter, real_data):
+    results = segmenter.stream(real_data / "clips/video05.mp4", fps=5)
+    assert len(runs([result.familiar for result in results])) <= 6
