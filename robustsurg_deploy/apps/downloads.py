@@ -29,6 +29,7 @@ from robustsurg_deploy.sharing.video.copying import Copier, Treatment
 from robustsurg_deploy.sharing.video.sheet import ClipSheet, sheet_page
 from robustsurg_deploy.support.errors import InputError
 from robustsurg_deploy.support.stopping import Stop
+from robustsurg_deploy.video.phantom import LABEL
 from robustsurg_deploy.video.writing.writer import VideoWriter
 
 OVERLAY = "overlay.mp4"
@@ -116,13 +117,19 @@ class Downloads:
                 download.path.set_exception(InputError(TABLES_LOST))
             return download
 
+    def saved_as(self, name: str) -> str:
+        """With the recording's tag, since its own name may be a patient's."""
+        tag = self._report.summary["input"]
+        parts = ["phantom" if tag == LABEL else tag, *(["PARTIAL"] if self._partial else []), name]
+        return "-".join(parts)
+
     def cancel(self) -> None:
         for download in self._by_name.values():
             download.stop.set()
         wait([download.path for download in self._by_name.values()])
 
     def _results(self, download: Download, part: int = 0, parts: int = 1) -> Iterator[Result]:
-        """`part` says which of a download's readings this is."""
+        """The session's own. `part` says which of a download's readings this is."""
         for position, result in enumerate(self._review.results()):
             if download.stop.is_set():
                 raise InputError("The settings or the results changed; ask for the file again.")
@@ -162,7 +169,7 @@ class Downloads:
         overlay = Overlay(self._report.description, style, numbered=True)
         try:
             for result in results:
-                writer.write(overlay.video_frame(result))
+                writer.write(overlay.video_frame(self._report.renamed(result)))
         finally:
             writer.close(comment="partial" if self._partial else None)
 
@@ -173,7 +180,7 @@ class Downloads:
         if not survey.kept.any():
             raise InputError(NOTHING_INSIDE)
         positions = range(len(survey.kept))
-        sheet = ClipSheet(CLEANED, survey, positions, copier.treatment)
+        sheet = ClipSheet(self.saved_as(CLEANED), survey, positions, copier.treatment)
         copier.write(second, survey, positions, path, self._rate, sheet.offer)
         self._sheet = sheet_page([sheet])
 

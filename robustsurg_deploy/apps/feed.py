@@ -42,8 +42,12 @@ class SharedFeed:
                     ).start()
             return self.latest
 
-    def keep_alive(self, viewer: object) -> None:
-        self._viewers[viewer] = time.monotonic()
+    def keep_alive(self, viewer: object) -> bool:
+        """False if the viewer was taken to have left, and must join again."""
+        with self._lock:
+            if viewer in self._viewers:
+                self._viewers[viewer] = time.monotonic()
+            return viewer in self._viewers
 
     def leave(self, viewer: object = None) -> None:
         with self._lock:

@@ -23,7 +23,7 @@ class Latest:
             self.has_ended = True
             self._changed.notify_all()
 
-    def newer_than(self, count: int, timeout: float) -> tuple[int, Result | None]:
+    def newer_than(self, count: int, timeout: float | None) -> tuple[int, Result | None]:
         with self._changed:
             self._changed.wait_for(lambda: self.count > count or self.has_ended, timeout)
             return self.count, self._result if self.count > count else None

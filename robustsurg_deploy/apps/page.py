@@ -1,12 +1,11 @@
 """The page's layout and controls. The files in scripts/ move the pictures."""
 
-from collections.abc import Callable
 from html import escape
 from typing import Any
 
 import gradio as gr
 
-from robustsurg_deploy.apps.routes import MAX_IMAGE_MB
+from robustsurg_deploy.apps.routes.common import MAX_IMAGE_MB
 from robustsurg_deploy.apps.visits import IDLE_LIMIT_S
 from robustsurg_deploy.bench.timing import BUDGET_MS
 from robustsurg_deploy.drawing.captions import class_title
@@ -16,7 +15,7 @@ from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.weights import MODEL_CARD, is_bundled
 
 TITLE = "RobustSurg"
-SIGN_OUT = '<a href="logout?all_session=false">Sign out</a>'
+SIGN_OUT = '<button type="button" id="rs-sign-out">Sign out</button>'
 KEPT = (
     f"for {IDLE_LIMIT_S // 60} minutes after this page closes, or until you clear or replace them"
 )
@@ -31,18 +30,20 @@ COMPARE = """<div class="rs-compare"><canvas></canvas><canvas></canvas>
 
 def header(has_password: bool) -> str:
     sign_out = SIGN_OUT if has_password else ""
-    return f"""<header class="rs-header"><div><h1>{TITLE}</h1>
-<p>Outlines organs and instruments in laparoscopic video.</p></div>
+    return f"""<header class="rs-header"><h1>{TITLE}</h1>
+<p>Outlines organs and instruments in laparoscopic video.</p>
 <strong>Research use only. Not a medical device.</strong>{sign_out}</header>"""
 
 
 def panel(name: str, inside: str, under: str = "") -> str:
     """What it shows follows from its one state; see page.css."""
     return f"""<div id="rs-{name}" class="rs-panel" data-state="idle">
-<div class="rs-stage">{inside}</div>{under}<ul class="rs-legend"></ul>
-<p class="rs-refusal" role="alert"></p><p class="rs-message" role="status"></p>
-<p class="rs-warning" role="status" hidden>This footage is unlike what the model was trained on.
-Do not trust the overlay.</p><div class="rs-results"></div></div>"""
+<div class="rs-view"><div class="rs-notices"><p class="rs-refusal" role="alert"></p>
+<p class="rs-message" role="status"></p><div class="rs-warnings" role="status"></div></div>
+<div class="rs-stage">{inside}<p class="rs-unfamiliar" role="status" hidden>This footage is unlike
+what the model was trained on. Do not trust the overlay.</p></div>{under}
+<div class="rs-caption"><p class="rs-name"></p><ul class="rs-legend"></ul></div></div>
+<div class="rs-results"></div></div>"""
 
 
 def picker(what: str, limit_mb: int, note: str) -> str:
@@ -68,7 +69,6 @@ def model_card(segmenter: Segmenter) -> None:
 
 def build_page(
     segmenter: Segmenter,
-    begin_visit: Callable[[gr.Request], str],
     source_name: str | None,
     max_upload_mb: int,
     has_password: bool,
@@ -85,13 +85,6 @@ def build_page(
         )
         control.click(None, js=f"() => {{ robustsurg.{action}; }}")
 
-    def begin(request: gr.Request) -> dict[str, object]:
-        classes = [
-            (title, each.info.colour, each.info.role)
-            for title, each in zip(titles, paints, strict=True)
-        ]
-        return {"token": begin_visit(request), "classes": classes}
-
     with gr.Blocks(title=TITLE, analytics_enabled=False) as page:
         gr.HTML(header(has_password), padding=False)
         with gr.Row():
@@ -99,7 +92,7 @@ def build_page(
                 with gr.Tab("Video"):
                     with gr.Row(elem_classes="rs-buttons"):
                         button("Choose a recording", "choose('video')", primary=True)
-                        button("Play the phantom", "video.play('phantom')")
+                        button("Play the phantom", "video.play()")
                         button("Stop", "video.stop()")
                         button("Clear", "video.clear()")
                     note = f"The app keeps a copy of its pictures and the results {KEPT}."
@@ -147,9 +140,7 @@ def build_page(
                         elem_classes="rs-classes",
                     )
         controls: list[Any] = [shown, rare, opacity, outlines, labels, trails, real_speed]
-        changes = [page.load, *(control.change for control in controls)]
+        changes = [control.change for control in controls]
         gr.on(changes, None, controls, js="(...values) => { robustsurg.restyle(...values); }")
-        visit = gr.JSON(visible=False)
-        begun = page.load(begin, outputs=visit, queue=False, show_progress="hidden")
-        begun.then(None, visit, js="(visit) => { robustsurg.begin(visit); }")
+        page.load(None, controls, controls, js="(...values) => robustsurg.begin(values)")
     return page

@@ -4,6 +4,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -17,7 +18,7 @@ from robustsurg_deploy.jobs.outcome import Ending
 from robustsurg_deploy.jobs.plan import Outputs, Settings
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
-from robustsurg_deploy.support.errors import without_folders
+from robustsurg_deploy.support.errors import InputError, without_folders
 from robustsurg_deploy.support.stopping import Stop
 from robustsurg_deploy.video.source import Source
 
@@ -36,8 +37,9 @@ class Playback:
     ) -> None:
         """`when_read` runs once the source is closed."""
         folder.mkdir(parents=True)
+        self.id = folder.name
         self.source = source
-        self.style = style
+        self._style = style
         self._folder = folder
         self.state: State = "playing"
         self.message = ""
@@ -55,13 +57,11 @@ class Playback:
         state: State = "failed"
         try:
             outputs = Outputs(report=self._folder)
-            settings = Settings(self.style)
+            settings = Settings(self._style)
             outcome = run_job(
                 segmenter, self.source, outputs, settings, self._show, self._stop, [self.review]
             )
-            if outcome.ending is Ending.INTERRUPTED and not outcome.frames:
-                self.message = "Stopped before the first frame."
-            elif outcome.ending is Ending.INTERRUPTED:
+            if outcome.ending is Ending.INTERRUPTED:
                 self.message = f"Stopped after {outcome.frames} frames."
             elif outcome.partial:
                 self.message = f"Only part of it was read. {outcome.partial}"
@@ -87,6 +87,16 @@ class Playback:
         else:
             self._origin = now - result.time
         self.latest.put(result)
+
+    def wait_for_first_frame(self) -> None:
+        """Raises if the run ends without one."""
+        count, _ = self.latest.newer_than(0, timeout=None)
+        if not count:
+            raise InputError(self.message)
+
+    def captioned(self, style: OverlayStyle) -> OverlayStyle:
+        """The phantom says that it is one, in every style."""
+        return replace(style, caption=self._style.caption)
 
     def stop(self) -> None:
         self._stop.set()

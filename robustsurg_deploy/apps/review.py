@@ -4,7 +4,6 @@ import bisect
 import io
 import pickle
 import threading
-import zlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ import numpy as np
 
 from robustsurg_deploy.analysis.page import Report
 from robustsurg_deploy.description.model import ModelDescription
+from robustsurg_deploy.apps.packed_logits import PackedLogits
 from robustsurg_deploy.description.views import View
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
@@ -26,14 +26,13 @@ from robustsurg_deploy.runtime.upsampling import FineMask
 from robustsurg_deploy.scope.geometry import Scope
 from robustsurg_deploy.sharing.key_frames import cleaned_key_frame
 from robustsurg_deploy.support.arrays import Image, Mask, Size
-from robustsurg_deploy.video.frame import DEFAULT_RATE, Slot, frame_at
+from robustsurg_deploy.video.frame import DEFAULT_RATE, RgbFrame, Slot, frame_at
 from robustsurg_deploy.video.planes import Planes
 from robustsurg_deploy.video.reading.decoding import PictureConverter
 from robustsurg_deploy.video.writing.encoding import X264, Codec, Encoder
 
 # One packet for each frame as it comes, and never far to the last key frame.
 CLEAN_COPY = Codec(options=X264 | {"tune": "zerolatency", "crf": "19", "g": "15"}, threads=1)
-LOGIT_STEP = 1 / 24  # logits are kept in a byte, as their distance below the cell's highest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +43,9 @@ class Record:
     slot: Slot
     pixel_aspect: Fraction
     size: Size
+    is_rgb: bool
     scope: Scope
-    packed_logits: bytes
-    logits_shape: tuple[int, ...]
+    logits: PackedLogits
     familiar: bool | None
     view: View | None
     stage_seconds: dict[str, float]
@@ -56,17 +55,15 @@ class Record:
 
     @classmethod
     def of(cls, result: Result, packet: bytes) -> "Record":
-        below = (result.logits.max(axis=0) - result.logits) / LOGIT_STEP
-        steps = below.round().clip(0, 255).astype(np.uint8)
         instruments = result.instruments
         return cls(
             packet=packet,
             slot=result.source.slot,
             pixel_aspect=result.source.pixel_aspect,
             size=result.source.size,
+            is_rgb=isinstance(result.source, RgbFrame),
             scope=result.scope,
-            packed_logits=zlib.compress(steps.tobytes(), 1),
-            logits_shape=steps.shape,
+            logits=PackedLogits.of(result.logits),
             familiar=result.familiar,
             view=result.view,
             stage_seconds=result.stage_seconds,
@@ -78,12 +75,10 @@ class Record:
     def result(self, picture: Image | Planes, description: ModelDescription) -> Result:
         """`picture` is its packet, decoded."""
         frame = frame_at(self.slot, picture, self.pixel_aspect)
-        if frame.size != self.size:  # an odd side was padded
+        if self.is_rgb:  # then its sides and its box may be odd, which planes cannot be
             height, width = self.size
             frame = frame.with_picture(np.ascontiguousarray(frame.pixels[:height, :width]))
-        steps = np.frombuffer(zlib.decompress(self.packed_logits), np.uint8)
-        logits = steps.reshape(self.logits_shape) * np.float32(-LOGIT_STEP)
-        mask = FineMask(logits, self.scope, self.size)
+        mask = FineMask(self.logits.unpacked(), self.scope, self.size)
         instance_map = InstanceMap(self.coarse_instances, mask, self.instrument_ids)
         return Result(
             source=frame,
@@ -136,7 +131,6 @@ class Review:
         return max(0, bisect.bisect(self._times, time + 1e-4) - 1)
 
     def show(self, report: Report) -> None:
-        """From now on, results have this report's names and numbers."""
         self._report = report
         places = (self.position_at(key.time) for key in report.key_frames)
         self._key_results = list(map(_Reader(self).result, places))
@@ -152,14 +146,14 @@ class Review:
         return replace(report, key_frames=key_frames)
 
     def result(self, position: int) -> Result:
+        """Under the report's names and numbers."""
+        assert self._report is not None
         with self._lock:
-            return self._as_reported(self._reader.result(position))
+            return self._report.renamed(self._reader.result(position))
 
     def results(self) -> Iterator[Result]:
-        return map(self._as_reported, map(_Reader(self).result, range(len(self))))
-
-    def _as_reported(self, result: Result) -> Result:
-        return self._report.renamed(result) if self._report else result
+        """As the session gave them."""
+        return map(_Reader(self).result, range(len(self)))
 
     def records(self, first: int, last: int) -> Iterator[Record]:
         with self._path.open("rb") as file:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import secrets
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -12,12 +11,15 @@ from fastapi import FastAPI
 from robustsurg_deploy.analysis.page import CHARTS_SCRIPT, CHARTS_STYLE
 from robustsurg_deploy.apps.feed import SharedFeed
 from robustsurg_deploy.apps.page import build_page
-from robustsurg_deploy.apps.routes import build_routes
+from robustsurg_deploy.apps.routes import image, live, recording, visit
+from robustsurg_deploy.apps.routes.common import Site
+from robustsurg_deploy.apps.sign_in import PasswordGate
 from robustsurg_deploy.apps.visits import Visits
 from robustsurg_deploy.hosting.serving import ERROR_HANDLERS, NO_TELEMETRY, listen, refuse_empty
 from robustsurg_deploy.runtime.segmenter import Segmenter
 
 HERE = Path(__file__).parent
+SCRIPTS = "tab", "requests", "panel", "video", "live", "image", "page"
 MAX_UPLOAD_MB = 4000
 SWEEP_S = 30
 # The browser itself then refuses any request to another host.
@@ -25,9 +27,7 @@ CONTENT_POLICY = "default-src 'self' blob: data: 'unsafe-inline' 'unsafe-eval'"
 
 
 def _script() -> str:
-    parts = (
-        HERE / "scripts" / f"{name}.js" for name in ("common", "video", "live", "image", "page")
-    )
+    parts = (HERE / "scripts" / f"{name}.js" for name in SCRIPTS)
     body = "\n".join([CHARTS_SCRIPT, *(path.read_text("utf-8") for path in parts)])
     return f"<script>(() => {{\n{body}\n}})();</script>"
 
@@ -54,32 +54,22 @@ def create_app(
         sweeper.cancel()
         visits.close()
 
-    def admits(user: str, given: str) -> bool:
-        return secrets.compare_digest(given.encode(), (password or "").encode())
-
-    def begin_visit(request: gr.Request) -> str:
-        """A visit lasts only as long as the sign-in that began it."""
-        assert request.request is not None
-        signed_in = request.request.app.tokens
-        cookies = set(request.request.cookies.values())
-        return visits.begin(lambda: not password or any(cookie in signed_in for cookie in cookies))
-
     app = FastAPI(
         lifespan=lifespan,
         openapi_url=None,
         exception_handlers=ERROR_HANDLERS,
         telemetry=NO_TELEMETRY,
     )
-    app.include_router(build_routes(segmenter, visits, feed, max_upload_mb))
+    app.state.site = Site(segmenter, visits, feed, max_upload_mb)
+    for part in visit, recording, live, image:
+        app.include_router(part.routes)
+    if password:
+        app.add_middleware(PasswordGate, password, visits.end_those_of)
     fonts = ["system-ui", "sans-serif"]  # the default ones come from another host
     return gr.mount_gradio_app(
         app,
-        build_page(
-            segmenter, begin_visit, feed.name if feed else None, max_upload_mb, bool(password)
-        ),
+        build_page(segmenter, feed.name if feed else None, max_upload_mb, bool(password)),
         "/",
-        auth=admits if password else None,
-        auth_message="Enter any name, and the password.",
         theme=gr.themes.Default(
             primary_hue="teal",
             secondary_hue="teal",

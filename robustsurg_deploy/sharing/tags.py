@@ -1,9 +1,11 @@
 """What a recording is called in anything that is made to be passed on."""
 
 import hashlib
+import os
 import re
 import secrets
 from pathlib import Path
+from typing import BinaryIO
 
 from robustsurg_deploy.data.origins import lone_video, origin_of
 from robustsurg_deploy.support.files import find_files
@@ -18,7 +20,13 @@ LEADING_FILE = re.compile(r"^(left out ).*(?=: )|^.*\.\w+(?=: )", re.DOTALL)
 def recording_tag(path: Path) -> str:
     """From its content, so it is the same wherever the recording is kept."""
     with path.open("rb") as file:
-        content = file.read(TAGGED_BYTES) + str(path.stat().st_size).encode()
+        return content_tag(file)
+
+
+def content_tag(file: BinaryIO) -> str:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    content = file.read(TAGGED_BYTES) + str(size).encode()
     return f"rec-{hashlib.sha256(content).hexdigest()[:10]}"
 
 

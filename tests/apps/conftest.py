@@ -20,7 +20,7 @@ def browser(tmp_path_factory):
 @pytest.fixture
 def visit(browser, url):
     """Opens pages, and checks afterwards that none asked another host or threw."""
-    from tests.helpers.browser import new_page
+    from tests.helpers.browser import new_page, sign_in
 
     pages, faults = [], []
 
@@ -33,9 +33,7 @@ def visit(browser, url):
         page.add_init_script(script)
         page.goto(url)
         if password:
-            page.locator("input[type=text]").fill("anyone")
-            page.locator("input[type=password]").fill(password)
-            page.keyboard.press("Enter")
+            sign_in(page, password)
         page.get_by_text("Research use only. Not a medical device.").wait_for()
         page.on("request", note_request)
         page.on("pageerror", faults.append)

@@ -56,6 +56,11 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).locator("visible=true").click()
 
 
+def sign_in(page, password):
+    page.get_by_label("Password").fill(password)
+    page.keyboard.press("Enter")
+
+
 def wait_for_frames(page, count):
     total = page.evaluate("shown.length") + count
     page.wait_for_function("n => shown.length >= n", arg=total)

@@ -19,7 +19,7 @@ datasets.open_dataset(Path("frames.zip"))""",
     "the app": """
 from robustsurg_deploy.apps.visits import Visits
 visits = Visits(None)
-visits.get(visits.begin()).new_path().write_text("upload")
+visits.begin(None).new_path().write_text("upload")
 die()""",
     "labelling": """
 from robustsurg_deploy.labelling import run

@@ -7,47 +7,76 @@ const CAMERA_FAULTS = {
 };
 
 const live = new (class extends Panel {
-  stop() {
+  #isSourcePaused = false;
+  #isSource = false;
+  #seenAt = 0;
+
+  stop(message = "") {
     this.abort();
     this.refuse("");
-    if (this.state !== "failed") this.enter("idle");
+    this.#isSourcePaused = false;
+    if (this.state !== "failed") this.enter("idle", message);
+  }
+
+  // The feed comes back by itself. A camera is opened only when someone asks.
+  followSight() {
+    const isSeen = this.isInView && !document.hidden;
+    if (isSeen && this.#isSourcePaused) return this.source();
+    if (isSeen || !["uploading", "playing", "stalled"].includes(this.state)) return;
+    this.stop(this.#isSource ? "Paused while out of view." : "The webcam was turned off while it was out of view.");
+    this.#isSourcePaused = this.#isSource;
+  }
+
+  // Runs `action`, and calls `whenStalled` for as long as no picture comes.
+  #watch(isSource, whenStalled, action) {
+    this.#isSource = isSource;
+    this.#isSourcePaused = false;
+    this.#seenAt = performance.now();
+    this.refuse("");
+    return this.run((signal) => {
+      const isStalled = () => !signal.aborted && performance.now() - this.#seenAt > STALLED_MS;
+      const timer = setInterval(() => isStalled() && whenStalled(this.state !== "uploading"), 200);
+      return action(signal).finally(() => clearInterval(timer));
+    });
+  }
+
+  showMoving(...values) {
+    this.#seenAt = performance.now();
+    return super.showMoving(...values);
   }
 
   source() {
-    return this.run(async (signal) => {
+    let trouble = "";
+    const whenStalled = (hasPlayed) => {
+      const text = hasPlayed ? "The feed has stopped." : "No picture yet.";
+      this.enter(hasPlayed ? "stalled" : "uploading", `${text} Waiting for it… ${trouble}`);
+    };
+    return this.#watch(true, whenStalled, async (signal) => {
       this.enter("uploading", "Connecting…");
-      const leave = () => ask("stop", { of: "source" }, { method: "POST" }).catch(() => {});
+      const join = () => this.keepAsking("source", {}, signal, { method: "POST" });
+      const leave = () => ask("source/stop", {}, { method: "POST" }).catch(() => {});
       await this.leaving;
       signal.addEventListener("abort", () => (this.leaving = leave()));
-      await ask("source", {}, { method: "POST", signal });
-      let seenAt = performance.now(), trouble = "", after = 0;
-      const watch = setInterval(() => {
-        if (signal.aborted || performance.now() - seenAt < STALLED_MS) return;
-        const text = after ? "The feed has stopped." : "No picture yet.";
-        this.enter(after ? "stalled" : "uploading", `${text} Waiting for it… ${trouble}`);
-      }, 200);
-      try {
-        for (;;) {
-          const answer = await this.keepAsking("frame", { of: "source", after, legend: false }, signal);
-          trouble = answer.status?.trouble ?? "";
-          if (answer.code === 205 && performance.now() - seenAt < 2 * STALLED_MS) {
-            return this.enter("idle", "The feed has ended.");
-          } else if (answer.code === 205) { // the app let it go while this page was out of reach
-            await ask("source", {}, { method: "POST", signal });
-            after = 0;
-          } else if (answer.code === 200) {
-            [seenAt, after] = [performance.now(), answer.status.count];
-            await this.showMoving(answer, signal);
-          }
+      await join();
+      for (let after = 0; ; ) {
+        const answer = await this.keepAsking("source/frame", { after, legend: false }, signal);
+        trouble = answer.status.trouble ?? "";
+        if (answer.code === 205) return this.enter("idle", "The feed has ended.");
+        if (answer.status.must_rejoin) { // the app let it go while this page was out of reach
+          await join();
+          after = 0;
+        } else if (answer.code === 200) {
+          after = answer.status.count;
+          await this.showMoving(answer, signal);
         }
-      } finally {
-        clearInterval(watch);
       }
     });
   }
 
   webcam() {
-    return this.run(async (signal) => {
+    const whenStalled = (hasPlayed) =>
+      hasPlayed && this.enter("stalled", "This picture is not live. Waiting for the app…");
+    return this.#watch(false, whenStalled, async (signal) => {
       if (!navigator.mediaDevices) throw new Error("Browsers share a camera only with localhost or HTTPS.");
       this.enter("uploading", "Opening the camera…");
       const stream = await navigator.mediaDevices

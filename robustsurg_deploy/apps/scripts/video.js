@@ -2,111 +2,139 @@
 const clockOf = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(2).padStart(5, "0")}`;
 
 const video = new (class extends Panel {
+  #run = {}; // its id and name, while the app holds one for this visit
   #shown = { position: 0, time: 0 };
-  #wanted = null; // the newest seek; those before it are not fetched
-  #target = 0;
-  #seeking = false;
+  #target = { position: 0 }; // the newest seek; those before it are not fetched
+  #isTargetAsked = true;
+  #seeking = null;
   #playback = null;
+  #downloads = new Map(); // for each file in work, what calls it off
   #chartsTimer;
 
   get inReview() {
     return ["finished", "partial"].includes(this.state);
   }
 
-  play(route, file) {
+  async play(file) {
+    const question = `Replace the results of ${this.#run.name}? What you have not downloaded will be lost.`;
+    if (this.#run.name && !(await agrees(question, "Replace them", "Keep them"))) return;
+    this.#leaveReview();
     const begin = async (signal) => {
-      if (file) this.checkSize(file);
-      this.#pause();
-      this.enter("uploading", file ? `Reading ${file.name}…` : "Starting…");
-      await ask(route, file ? { name: file.name } : {}, { method: "POST", body: file, signal });
-      this.#shown = { position: 0, time: 0 };
+      this.showProgress(0);
+      this.enter("uploading", "Starting…");
+      await (file ? this.upload("video/upload", file, signal) : ask("video/phantom", {}, { method: "POST", signal }));
       await this.#follow(signal);
     };
-    this.refuse("");
     return this.run(begin, (message) => (this.refuse(message), this.restore()));
   }
 
   // Show whatever the server has for this visit.
   restore = () => this.run((signal) => this.#follow(signal));
 
+  #ask = (route, query, signal, options) =>
+    this.keepAsking(`video/${route}`, { run: this.#run.id, ...query }, signal, options);
+
   async #follow(signal) {
-    const outcome = async () => (await this.keepAsking("outcome", {}, signal)).json();
+    const outcome = async () => (await this.#ask("outcome", {}, signal)).json();
     let now = await outcome();
+    if (now.run !== this.#run.id) this.forget();
+    this.#run = { id: now.run, name: now.name };
+    this.find(".rs-name").textContent = now.name ?? "";
     for (let after = 0; now.state === "playing"; ) {
-      const answer = await this.keepAsking("frame", { of: "recording", after, legend: false }, signal);
+      const answer = await this.#ask("frame", { after, legend: false }, signal);
       if (answer.code === 205) now = await outcome();
       if (answer.code !== 200) continue;
       await this.showMoving(answer, signal);
       after = answer.status.count;
-      const done = after / answer.status.total || 0; // rounded, since each change costs a layout
-      this.find(".rs-stage").style.setProperty("--done", done.toFixed(2));
+      this.showProgress(answer.status.total ? after / answer.status.total : 0);
     }
     signal.throwIfAborted();
     this.enter(now.state, now.message);
-    if (!this.inReview) return;
-    this.find("[type=range]").max = now.frames - 1;
-    const links = Object.entries(now.downloads).map(([name, title]) =>
-      make("button", { type: "button", onclick: () => this.#download(name, title) }, title),
+    if (this.inReview) await this.#beginReview(now);
+  }
+
+  #beginReview({ run, frames, warnings, downloads, timeline }) {
+    this.find("[type=range]").max = frames - 1;
+    const lines = warnings.filter((text) => !text.startsWith("Partial")); // the message says that
+    this.find(".rs-warnings").replaceChildren(...lines.map((text) => make("p", { className: "rs-warning" }, text)));
+    const buttons = Object.entries(downloads).map(([name, title]) =>
+      make("button", { type: "button", onclick: (event) => this.#download(name, event.target) }, title),
     );
     this.find(".rs-results").replaceChildren(
-      make("p", { className: "rs-name" }, now.name),
-      ...now.warnings
-        .filter((text) => !text.startsWith("Partial"))
-        .map((text) => make("p", { className: "rs-warning" }, text)),
-      make("div", { className: "rs-downloads" }, "Download:", ...links, make("span", { role: "status" })),
-      make("div", { className: "rs-charts", innerHTML: now.timeline }), // escaped by the server
+      make("div", { className: "rs-downloads" }, "Download:", ...buttons),
+      make("div", { className: "rs-charts", innerHTML: timeline }), // escaped by the server
     );
-    await this.seek({ position: this.#shown.position });
+    const { place } = tab.memory;
+    return this.seek({ position: place?.run === run ? place.position : 0 });
+  }
+
+  #leaveReview() {
+    this.#pause();
+    this.refuse("");
+    for (const download of this.#downloads.values()) download.abort();
   }
 
   async stop() {
     if (this.state === "uploading") this.abort();
-    else if (this.state !== "playing") return this.#pause();
-    await ask("stop", { of: "recording" }, { method: "POST" }).catch((error) => this.refuse(error.message));
+    else if (this.state !== "playing") return this.#playback && this.toggle();
+    await ask("video/stop", {}, { method: "POST" }).catch((error) => this.refuse(error.message));
     await this.restore();
   }
 
-  clear() {
-    this.#pause();
-    this.refuse("");
+  async clear() {
+    const question = `Delete the results of ${this.#run.name}? What you have not downloaded will be lost.`;
+    if (this.#run.name && !(await agrees(question, "Delete them", "Keep them"))) return;
+    this.#leaveReview();
     return this.run(async (signal) => {
-      await ask("clear", { of: "recording" }, { method: "POST", signal });
-      this.enter("idle");
+      await this.#ask("clear", {}, signal, { method: "POST" });
+      await this.#follow(signal);
     });
   }
 
-  async seek(query) {
-    this.#wanted = query;
-    this.#target = query.position ?? this.#target;
-    if (this.#seeking) return;
-    this.#seeking = true;
-    try {
-      while (this.#wanted && this.inReview) {
-        const asked = this.#wanted;
-        this.#wanted = null;
-        const answer = await this.keepAsking("review", { ...asked, legend: false });
-        if (!this.inReview) return;
-        await this.draw(this.find("canvas"), answer);
-        const { position, time, index } = (this.#shown = answer.status);
-        if (!this.#wanted) this.find("[type=range]").value = this.#target = position;
-        this.find("output").textContent = `${clockOf(time)}, frame ${index}`;
-        markTime(time);
-        document.dispatchEvent(new CustomEvent("robustsurg:review"));
+  // Resolves once the newest seek is on screen.
+  seek(query) {
+    this.#target = query;
+    this.#isTargetAsked = false;
+    return (this.#seeking ??= this.#catchUp().finally(() => (this.#seeking = null)));
+  }
+
+  async #catchUp() {
+    while (!this.#isTargetAsked && this.inReview) {
+      const run = this.#run;
+      this.#isTargetAsked = true;
+      try {
+        const answer = await this.#ask("review", { ...this.#target, legend: false });
+        if (this.inReview && run === this.#run) await this.#show(answer);
+      } catch (error) {
+        this.#pause();
+        if (this.inReview && run === this.#run) this.refuse(error.message);
       }
-    } catch (error) {
-      this.#pause();
-      if (this.inReview) this.refuse(error.message);
-    } finally {
-      this.#seeking = false;
     }
+  }
+
+  async #show(answer) {
+    await this.draw(this.find("canvas"), answer);
+    const { position, time, index } = (this.#shown = answer.status);
+    if (this.#isTargetAsked) {
+      this.#target = { position };
+      this.find("[type=range]").value = position;
+    }
+    this.find("output").textContent = `${clockOf(time)}, frame ${index}`;
+    this.showFamiliar(answer.status);
+    markTime(time);
+    tab.remember({ place: { run: this.#run.id, position } });
   }
 
   goTo(query) {
     this.#pause();
+    this.refuse("");
     return this.seek(query);
   }
-  back = () => this.goTo({ position: Math.max(0, this.#target - 1) });
-  forward = () => this.goTo({ position: this.#target + 1 });
+
+  // From the newest seek, which may be to a time whose frame is not known yet.
+  #step = (frames) => this.goTo({ ...this.#target, moving: false, step: (this.#target.step ?? 0) + frames });
+  back = () => this.#step(-1);
+  forward = () => this.#step(1);
 
   #pause() {
     this.#playback = null;
@@ -114,40 +142,47 @@ const video = new (class extends Panel {
   }
 
   async toggle() {
-    if (this.#playback) return this.goTo({ position: this.#target });
+    if (this.#playback) return this.#step(0);
     const mine = (this.#playback = {}), last = Number(this.find("[type=range]").max);
     this.find("[data-act=toggle]").textContent = "Pause";
+    await this.#seeking;
     if (this.#shown.position === last) await this.seek({ position: 0 });
     const origin = performance.now() / 1000 - this.#shown.time;
     while (this.#playback === mine && this.inReview && this.#shown.position < last) {
       await Promise.all([this.seek({ time: performance.now() / 1000 - origin, moving: true }), pause(30)]);
     }
-    if (this.#playback === mine) this.#pause();
+    if (this.#playback === mine) await this.#step(0); // a moving picture may be of half the size
   }
 
   restyle() {
     if (!this.inReview) return;
-    if (!this.#playback) this.seek({ position: this.#target });
+    if (!this.#playback) this.seek(this.#target);
     clearTimeout(this.#chartsTimer);
-    this.#chartsTimer = setTimeout(async () => {
-      const { timeline } = await (await this.keepAsking("outcome")).json();
-      if (!this.inReview) return;
-      this.find(".rs-charts").innerHTML = timeline;
-      markTime(this.#shown.time);
-    }, 400);
+    this.#chartsTimer = setTimeout(() => this.#redrawCharts().catch((error) => this.refuse(error.message)), 400);
   }
 
-  async #download(name, title) {
-    const style = { ...visit.style }, note = this.find(".rs-downloads span");
+  async #redrawCharts() {
+    const { run, timeline } = await (await this.#ask("outcome")).json();
+    if (!this.inReview || run !== this.#run.id) return;
+    this.find(".rs-charts").innerHTML = timeline;
+    markTime(this.#shown.time);
+  }
+
+  // A second click takes over from the first, whose settings may be out of date.
+  async #download(name, button) {
+    const query = { ...visit.style, run: this.#run.id }, mine = new AbortController();
+    this.#downloads.get(name)?.abort();
+    this.#downloads.set(name, mine);
+    this.refuse("");
     try {
       for (let file = { progress: 0 }; !file.ready; ) {
-        note.textContent = `${title}: ${Math.round(100 * file.progress)}%`;
-        file = await (await this.keepAsking(`files/${name}`, style, undefined, { method: "POST" })).json();
+        button.dataset.progress = `${Math.round(100 * file.progress)}%`;
+        file = await (await this.#ask(`files/${name}`, query, mine.signal, { method: "POST" })).json();
       }
-      make("a", { href: address(`files/${name}`, style), download: name }).click();
+      make("a", { href: address(`video/files/${name}`, query), download: "" }).click();
     } catch (error) {
-      this.refuse(error.message);
+      if (!mine.signal.aborted) this.refuse(error.message);
     }
-    note.textContent = "";
+    if (this.#downloads.get(name) === mine) delete button.dataset.progress;
   }
 })("video");

@@ -1,35 +1,27 @@
 // What the three panels share. One frame is asked for at a time, which bounds lag.
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const make = (tag, properties, ...children) => {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
   return element;
 };
-const visit = { base: null, classes: [], style: {} };
-const ready = new Promise((resolve) => (visit.markReady = resolve));
-const address = (route, query = {}) =>
-  `${visit.base}/${route}?${new URLSearchParams({ ...visit.style, ...query })}`;
 
-class Unreachable extends Error {
-  message = "The app cannot be reached.";
+// Resolves to whether the person agrees. Escape, and Enter at once, both decline.
+function agrees(question, yes, no) {
+  const choices = [make("button", { autofocus: true }, no), make("button", { value: "yes" }, yes)];
+  const form = make("form", { method: "dialog" }, make("p", {}, question), ...choices);
+  const dialog = make("dialog", { className: "rs-question", ariaLabel: question }, form);
+  document.querySelector(".rs-header").append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => (dialog.remove(), resolve(dialog.returnValue === "yes"));
+  });
 }
 
-// Resolves to the status code, the X-Status header and the body, once all have arrived.
-async function ask(route, query, options = {}) {
-  await ready;
-  let response, body;
-  try {
-    response = await fetch(address(route, query), { cache: "no-store", ...options });
-    body = await response.blob();
-  } catch (error) {
-    throw options.signal?.aborted ? error : new Unreachable();
-  }
-  const json = async () => JSON.parse(await body.text());
-  if (!response.ok) {
-    const { detail } = await json().catch(() => ({}));
-    throw new Error(typeof detail === "string" ? detail : `The app failed (${response.status}).`);
-  }
-  return { code: response.status, status: JSON.parse(response.headers.get("X-Status")), body, json };
+function showMeters(fps, latency) {
+  document.getElementById("rs-fps").textContent = fps ? fps.toFixed(0) : "-";
+  const meter = document.getElementById("rs-latency");
+  meter.textContent = latency ? `${latency.toFixed(1)} ms` : "-";
+  meter.className = !latency ? "" : latency > meter.dataset.budget ? "rs-over" : "rs-within";
 }
 
 // A panel is in one state: idle, uploading, playing, stalled, finished, partial or failed.
@@ -47,15 +39,36 @@ class Panel {
     return this.find()?.dataset.state;
   }
 
+  get isInView() {
+    return Boolean(this.find()?.offsetParent);
+  }
+
   enter(state, message = "") {
     this.find().dataset.state = state;
-    this.find(".rs-message").textContent = message;
-    this.find(".rs-warning").hidden = true;
+    this.#say(".rs-message", message);
+    this.showFamiliar({});
     this.showLegend();
+    if (this.isInView) showMeters();
+    if (state === "idle") this.forget();
+  }
+
+  // Takes what was cleared out of the page, and not only out of view.
+  forget() {
+    for (const selector of [".rs-name", ".rs-warnings", ".rs-results"]) this.find(selector).replaceChildren();
+    for (const canvas of this.find().querySelectorAll("canvas")) {
+      canvas.getContext("bitmaprenderer").transferFromImageBitmap(null);
+    }
   }
 
   refuse(text) {
-    this.find(".rs-refusal").textContent = text;
+    if (this.#say(".rs-refusal", text)) this.find(".rs-view").scrollIntoView({ block: "nearest" });
+  }
+
+  // Whether that is news.
+  #say(selector, text) {
+    const line = this.find(selector), isNew = line.textContent !== text;
+    if (isNew) line.textContent = text;
+    return isNew && text !== "";
   }
 
   abort() {
@@ -78,7 +91,6 @@ class Panel {
     for (let wasLost = false; ; wasLost = true) {
       try {
         const answer = await ask(route, query, { signal, ...options });
-        signal?.throwIfAborted();
         if (wasLost) this.refuse("");
         return answer;
       } catch (error) {
@@ -89,9 +101,20 @@ class Panel {
     }
   }
 
-  checkSize(file) {
+  async upload(route, file, signal) {
     const { limit } = this.find(".rs-drop").dataset;
     if (file.size > limit * 1e6) throw new Error(`${file.name} is past the limit of ${limit} MB.`);
+    const onProgress = (share) => {
+      const text = share < 1 ? `Sending ${file.name}: ${Math.floor(100 * share)}%` : `Reading ${file.name}…`;
+      this.enter("uploading", text);
+      this.showProgress(share);
+    };
+    onProgress(0);
+    await ask(route, { name: file.name }, { method: "POST", body: file, signal, onProgress });
+  }
+
+  showProgress(share) {
+    this.find(".rs-stage").style.setProperty("--done", share.toFixed(2)); // each change costs a layout
   }
 
   showLegend() {
@@ -115,22 +138,20 @@ class Panel {
     canvas.getContext("bitmaprenderer").transferFromImageBitmap(picture);
   }
 
-  showMeters({ familiar }, fps, latency) {
-    this.find(".rs-warning").hidden = familiar !== false;
-    document.getElementById("rs-fps").textContent = fps ? fps.toFixed(0) : "-";
-    const meter = document.getElementById("rs-latency");
-    meter.textContent = `${latency.toFixed(1)} ms`;
-    meter.className = latency > meter.dataset.budget ? "rs-over" : "rs-within";
+  showFamiliar({ familiar }) {
+    const warning = this.find(".rs-unfamiliar"), isHidden = familiar !== false;
+    if (warning.hidden !== isHidden) warning.hidden = isHidden;
   }
 
   async showMoving(answer, signal, capturedAt) {
     await this.draw(this.find("canvas"), answer, signal);
     if (this.state !== "playing") this.enter("playing");
+    this.showFamiliar(answer.status);
     const now = performance.now(), recent = this.#recent;
     recent.push({ now, latency: answer.status.latency_ms });
     if (now - recent[0].now > 500) {
       const mean = recent.reduce((sum, each) => sum + each.latency, 0) / recent.length;
-      this.showMeters(answer.status, (1000 * (recent.length - 1)) / (now - recent[0].now), mean);
+      if (this.isInView) showMeters((1000 * (recent.length - 1)) / (now - recent[0].now), mean);
       this.#recent = recent.slice(-1);
     }
     document.dispatchEvent(new CustomEvent("robustsurg:frame", { detail: { lag: now - capturedAt } }));
