@@ -38,10 +38,26 @@ async function findVideo() {
 }
 
 findVideo();
-chooser.onchange = async () =>
-  settle(await opens(URL.createObjectURL(chooser.files[0])), "That is not a video of this recording's length.");
-video.ontimeupdate = () => markTime(start + video.currentTime);
+chooser.onchange = async () => {
+  const [file] = chooser.files, [tag] = file.name.match(/^rec-[0-9a-f]{10}/) ?? []; // as the app names its downloads
+  if (tag && tag !== video.dataset.tag) return settle(false, "That video is another recording's.");
+  settle(await opens(URL.createObjectURL(file)), "That is not a video of this recording's length.");
+};
+video.ontimeupdate = () => {
+  markTime(start + video.currentTime);
+  document.querySelector("output").textContent = `${(start + video.currentTime).toFixed(2)} s`;
+};
+
+// By the recording's mean frame. It lands just inside one, since a frame's edge may round either way.
+function step(frames) {
+  const period = video.dataset.seconds / video.dataset.frames;
+  const position = Math.floor(video.currentTime / period) + frames;
+  video.pause();
+  video.currentTime = (Math.min(Math.max(position, 0), video.dataset.frames - 1) + 0.1) * period;
+}
+
 onclick = (event) => {
+  if (event.target.dataset.step) step(Number(event.target.dataset.step));
   const time = clickedTime(event);
   if (time !== null) video.currentTime = time - start + 0.001;
 };

@@ -33,8 +33,10 @@ STYLE = """
 body { max-width: 1040px; margin: 2rem auto; padding: 0 1rem }
 h1 { margin-bottom: 0; overflow-wrap: anywhere }
 .warning { border-left: 4px solid #ffbe28; background: #ffbe2822; padding: .5rem 1rem }
-video { position: sticky; top: 0; z-index: 1; width: 100%; max-height: 45vh; background: #000 }
-.caption { margin-top: 0; font-size: .85rem; opacity: .75 }
+.player { position: sticky; top: 0; z-index: 1; background: Canvas }
+video { width: 100%; max-height: 45vh; background: #000 }
+.caption { margin: 0; padding-bottom: .3rem; font-size: .85rem }
+output { margin: 0 .6em; font-variant-numeric: tabular-nums }
 video[hidden] + .caption { display: none }
 footer { margin-top: 2rem; font-size: .85rem; opacity: .75; overflow-wrap: anywhere }
 """
@@ -107,9 +109,13 @@ class Report:
 <p>{summary["frames"]} frames from {clock(summary["start"])} to {clock(summary["end"])}.
 Research use only; not a medical device.</p>
 {"".join(f'<p class="warning">{escape(warning)}</p>' for warning in self.warnings())}
+<div class="player">
 <video controls hidden data-begins="{summary["start"]}" data-seconds="{summary["seconds"]}"
+data-frames="{summary["frames"]}" data-tag="{escape(summary["input"])}"
 data-mark="{escape(video.mark)}" data-folders="{escape(json.dumps(video.folders))}"></video>
-<p class="caption">Names in the video may differ from the final ones below.</p>
+<p class="caption"><button data-step="-1" aria-label="One frame back">&minus;1</button>
+<button data-step="1" aria-label="One frame forward">+1</button> <output></output>
+Names in the video may differ from the final ones below.</p></div>
 <p class="warning" role="alert" hidden></p>
 <label>To go to a moment with a click, open the overlay video here: <input type="file"></label>
 {self.charts(style)}
