@@ -19,13 +19,13 @@ def read_corrections(path: Path) -> dict[str, list[Correction]]:
     corrections = defaultdict(list)
     for line, row in read_sheet(path, plain, HEADER, optional=("to", "recording")):
         try:
-            corrections[row.get("recording", "")].append(_correction(row))
+            corrections[row.get("recording", "")].append(correction_of(row))
         except InputError as error:
             raise InputError(f"{path}: line {line}: {error}") from None
     return dict(corrections)
 
 
-def _correction(row: Row) -> Correction:
+def correction_of(row: Row) -> Correction:
     if NOT_UTF8 in row.get("recording", "") + row.get("to", ""):
         raise InputError("a name is not in UTF-8; save the file as CSV UTF-8")
     track = _number(row.get("track", ""), "track")

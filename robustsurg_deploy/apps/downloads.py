@@ -9,7 +9,7 @@ from dataclasses import asdict
 from fractions import Fraction
 from pathlib import Path
 
-from robustsurg_deploy.analysis.page import VideoLink
+from robustsurg_deploy.analysis.page import Report, VideoLink
 from robustsurg_deploy.apps.review import Review
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.jobs.outcome import Outcome
@@ -57,17 +57,20 @@ TITLES = {
 
 
 class Download:
-    """One file in one style, which may still be being written."""
+    """One file in one style and of one report, which may still be being written."""
 
-    def __init__(self, style: OverlayStyle | None) -> None:
-        self.style = style
+    def __init__(self, style: OverlayStyle | None, report: Report) -> None:
+        """A file that has no style does not depend on the report's names either."""
+        self._style = style
+        self.report = report
         self.stop = Stop()
         self.progress = 0.0  # from 0 to 1
         self.path = Future[Path]()
 
-    @property
-    def is_usable(self) -> bool:
-        """Whether it is under way, or is there as its record has it."""
+    def will_do(self, style: OverlayStyle | None, report: Report) -> bool:
+        """Whether it is up to date, and is under way or is there as its record has it."""
+        if style and (style != self._style or report is not self.report):
+            return False
         if not self.path.done():
             return True
         return self.path.exception() is None and _is_as_recorded(Place(self.path.result()))
@@ -83,10 +86,9 @@ class Downloads:
         self, folder: Path, review: Review, outcome: Outcome, rate: Fraction, segmenter: Segmenter
     ) -> None:
         """`folder` holds the run's report."""
-        assert outcome.report and outcome.provenance
+        assert outcome.provenance
         self._folder = folder
         self._review = review
-        self._report = outcome.report
         self._provenance = outcome.provenance
         self._partial = outcome.partial
         self._rate = rate
@@ -103,11 +105,12 @@ class Downloads:
             self.prepare(CLEANED, style)
         with self._lock:
             earlier = self._by_name.get(name)
-            if earlier and earlier.style == wanted and earlier.is_usable:
+            report = self._review.report
+            if earlier and earlier.will_do(wanted, report):
                 return earlier
             if earlier:
                 earlier.stop.set()
-            download = Download(wanted)
+            download = Download(wanted, report)
             self._by_name[name] = download
             if name in (OVERLAY, CLEANED, SHEET, MASKS, PAGE):
                 download.path = self._worker.submit(self._write, name, style, download)
@@ -119,7 +122,7 @@ class Downloads:
 
     def saved_as(self, name: str) -> str:
         """With the recording's tag, since its own name may be a patient's."""
-        tag = self._report.summary["input"]
+        tag = self._review.report.summary["input"]
         parts = ["phantom" if tag == LABEL else tag, *(["PARTIAL"] if self._partial else []), name]
         return "-".join(parts)
 
@@ -145,7 +148,7 @@ class Downloads:
                 page = self._review.report_in(style).page(style, VideoLink())
                 path.write_text(page, "utf-8", "replace")
             elif name == OVERLAY:
-                self._write_overlay(path, self._results(download), style)
+                self._write_overlay(path, download, style)
             elif name == CLEANED:
                 self._write_cleaned(path, download)
             elif name == SHEET:
@@ -164,12 +167,12 @@ class Downloads:
         settings = self._provenance.settings | {"style": asdict(style)}
         return self._provenance.model_copy(update={"settings": settings})
 
-    def _write_overlay(self, path: Path, results: Iterator[Result], style: OverlayStyle) -> None:
+    def _write_overlay(self, path: Path, download: Download, style: OverlayStyle) -> None:
         writer = VideoWriter(path, self._rate)
-        overlay = Overlay(self._report.description, style, numbered=True)
+        overlay = Overlay(download.report.description, style, numbered=True)
         try:
-            for result in results:
-                writer.write(overlay.video_frame(self._report.renamed(result)))
+            for result in self._results(download):
+                writer.write(overlay.video_frame(download.report.renamed(result)))
         finally:
             writer.close(comment="partial" if self._partial else None)
 
@@ -185,9 +188,9 @@ class Downloads:
         self._sheet = sheet_page([sheet])
 
     def _write_masks(self, path: Path, results: Iterator[Result]) -> None:
-        classes = self._report.description.classes
+        classes = self._review.description.classes
         with zipfile.ZipFile(path, "w") as archive:
-            archive.writestr(CLASSES_FILE, json.dumps(class_table(classes), indent=1))
+            archive.writestr(CLASSES_FILE, json.dumps(class_table(classes), indent=1) + "\n")
             if self._partial:
                 archive.writestr(MARKER, f"{PARTIAL} (masks): {self._partial}\n")
             for result in results:

@@ -8,14 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from robustsurg_deploy.analysis.page import Report
+from robustsurg_deploy.analysis.corrections import Correction
 from robustsurg_deploy.apps.downloads import Downloads
+from robustsurg_deploy.apps.history import standing
 from robustsurg_deploy.apps.latest import Latest
 from robustsurg_deploy.apps.review import Review
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.jobs.job import run_job
 from robustsurg_deploy.jobs.outcome import Ending
 from robustsurg_deploy.jobs.plan import Outputs, Settings
+from robustsurg_deploy.outputs.correcting import CorrectedReport, report_destination
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.segmenter import Segmenter
 from robustsurg_deploy.support.errors import InputError, without_folders
@@ -46,9 +48,10 @@ class Playback:
         self.real_speed = True
         self.latest = Latest()
         self.review = Review(folder / "review")
-        self.report: Report | None = None
+        self.corrections: list[Correction] = []  # in the order that they were made
         self.downloads: Downloads | None = None
         self._stop = Stop()
+        self._folder_lock = threading.Lock()
         self._origin = 0.0
         self._thread = threading.Thread(target=self._run, args=(segmenter, when_read), daemon=True)
         self._thread.start()
@@ -67,11 +70,10 @@ class Playback:
                 self.message = f"Only part of it was read. {outcome.partial}"
             if outcome.report and len(self.review):
                 self.review.show(outcome.report)
-                self.report = outcome.report
-                state = "partial" if outcome.partial else "finished"
                 self.downloads = Downloads(
                     self._folder, self.review, outcome, self.source.rate, segmenter
                 )
+                state = "partial" if outcome.partial else "finished"
         except Exception as error:
             self.message = without_folders(error)
         finally:
@@ -87,6 +89,28 @@ class Playback:
         else:
             self._origin = now - result.time
         self.latest.put(result)
+
+    @property
+    def has_results(self) -> bool:
+        return self.state in ("finished", "partial")
+
+    def correct(self, correction: Correction) -> None:
+        with self._folder_lock:
+            self._make_report([*self.corrections, correction])
+
+    def undo(self) -> None:
+        with self._folder_lock:
+            self._make_report(self.corrections[:-1])
+
+    def _make_report(self, corrections: list[Correction]) -> None:
+        """As `--corrections` does."""
+        with report_destination(self._folder) as destination:
+            try:
+                checked = CorrectedReport(destination, standing(corrections))
+            except InputError as error:
+                raise InputError(str(error).removeprefix(f"{self._folder}: ")) from None
+            self.review.report = checked.write()
+        self.corrections = corrections
 
     def wait_for_first_frame(self) -> None:
         """Raises if the run ends without one."""
@@ -106,4 +130,5 @@ class Playback:
         self.stop()
         if self.downloads:
             self.downloads.cancel()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        with self._folder_lock:
+            shutil.rmtree(self._folder, ignore_errors=True)

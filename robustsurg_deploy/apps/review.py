@@ -15,8 +15,8 @@ import av
 import numpy as np
 
 from robustsurg_deploy.analysis.page import Report
-from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.apps.packed_logits import PackedLogits
+from robustsurg_deploy.description.model import ModelDescription
 from robustsurg_deploy.description.views import View
 from robustsurg_deploy.drawing.overlay import OverlayStyle
 from robustsurg_deploy.runtime.instruments.instance_map import InstanceMap
@@ -95,6 +95,7 @@ class Review:
     """A sink for a run, which keeps a record of each result."""
 
     destination = None
+    report: Report  # once the run has ended; a correction replaces it
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -102,7 +103,6 @@ class Review:
         self._times = array("d")
         self._keys = array("q")
         self._size: object = None
-        self._report: Report | None = None
         self._key_results: list[Result] = []
         self._reader = _Reader(self)
         self._lock = threading.Lock()
@@ -131,14 +131,13 @@ class Review:
         return max(0, bisect.bisect(self._times, time + 1e-4) - 1)
 
     def show(self, report: Report) -> None:
-        self._report = report
+        self.report = report
         places = (self.position_at(key.time) for key in report.key_frames)
         self._key_results = list(map(_Reader(self).result, places))
 
     def report_in(self, style: OverlayStyle) -> Report:
         """With its key frames painted anew."""
-        report = self._report
-        assert report is not None
+        report = self.report
         key_frames = [
             cleaned_key_frame(result, key.confidence, key.hidden, report.description, style)
             for key, result in zip(report.key_frames, self._key_results, strict=True)
@@ -147,9 +146,8 @@ class Review:
 
     def result(self, position: int) -> Result:
         """Under the report's names and numbers."""
-        assert self._report is not None
         with self._lock:
-            return self._report.renamed(self._reader.result(position))
+            return self.report.renamed(self._reader.result(position))
 
     def results(self) -> Iterator[Result]:
         """As the session gave them."""

@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from robustsurg_deploy.analysis.page import CHARTS_SCRIPT, CHARTS_STYLE
 from robustsurg_deploy.apps.feed import SharedFeed
 from robustsurg_deploy.apps.page import build_page
-from robustsurg_deploy.apps.routes import image, live, recording, visit
+from robustsurg_deploy.apps.routes import image, live, recording, tracks, visit
 from robustsurg_deploy.apps.routes.common import Site
 from robustsurg_deploy.apps.sign_in import PasswordGate
 from robustsurg_deploy.apps.visits import Visits
@@ -19,7 +19,7 @@ from robustsurg_deploy.hosting.serving import ERROR_HANDLERS, NO_TELEMETRY, list
 from robustsurg_deploy.runtime.segmenter import Segmenter
 
 HERE = Path(__file__).parent
-SCRIPTS = "tab", "requests", "panel", "video", "live", "image", "page"
+SCRIPTS = "tab", "requests", "panel", "tracks", "video", "live", "image", "page"
 MAX_UPLOAD_MB = 4000
 SWEEP_S = 30
 # The browser itself then refuses any request to another host.
@@ -61,7 +61,7 @@ def create_app(
         telemetry=NO_TELEMETRY,
     )
     app.state.site = Site(segmenter, visits, feed, max_upload_mb)
-    for part in visit, recording, live, image:
+    for part in visit, recording, tracks, live, image:
         app.include_router(part.routes)
     if password:
         app.add_middleware(PasswordGate, password, visits.end_those_of)

@@ -14,13 +14,17 @@ def app(
     source: Annotated[str | None, Option(help="A feed or camera for the Live tab.")] = None,
     password: Annotated[str | None, Option(envvar="ROBUSTSURG_PASSWORD")] = None,
     max_upload_mb: Annotated[int, Option(min=1, help="The largest recording.")] = 4000,
+    views: Annotated[
+        bool, Option(help="Paint and measure only frames that seem to be inside a body.")
+    ] = True,
 ) -> None:
     """Show the overlay live in a browser."""
     require_extra("app", "The app")
     from robustsurg_deploy.apps.server import create_app, serve
     from robustsurg_deploy.runtime.segmenter import Segmenter
 
-    serve(create_app(Segmenter(model, backend), source, password, max_upload_mb), host, port)
+    segmenter = Segmenter(model, backend, views=views)
+    serve(create_app(segmenter, source, password, max_upload_mb), host, port)
 
 
 main = as_program(app)

@@ -20,7 +20,7 @@ from robustsurg_deploy.apps.routes.common import (
     posted_image,
 )
 from robustsurg_deploy.apps.visits import Still
-from robustsurg_deploy.drawing.overlay import Overlay
+from robustsurg_deploy.drawing.overlay import NOT_PAINTED, Overlay
 from robustsurg_deploy.drawing.paints import paints_of
 from robustsurg_deploy.outputs.masks.stored import StoredMask, encode_mask
 from robustsurg_deploy.sharing.tags import content_tag
@@ -67,6 +67,7 @@ def paint(site: TheSite, still: Shown, style: Style) -> Response:
         Overlay(description, replace(style, legend=False)),
         still.result,
         is_moving=False,
+        note=NOT_PAINTED.get(still.result.view, ""),
         shares=shares_by_paint(still.result, paints_of(description)),
         unnamed=float(shares_and_confidence(still.result)[0][0]),
     )

@@ -9,6 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from robustsurg_deploy.apps.downloads import TITLES, Downloads
+from robustsurg_deploy.apps.history import in_words
 from robustsurg_deploy.apps.playback import Playback
 from robustsurg_deploy.apps.routes.common import (
     NO_STORE,
@@ -37,6 +38,15 @@ async def _find_run(visit: Visitor, run: str) -> Playback:
 
 
 Run = Annotated[Playback, Depends(_find_run)]
+
+
+async def _find_finished(playback: Run) -> Playback:
+    if not playback.has_results:
+        raise HTTPException(404, "There is no finished recording.")
+    return playback
+
+
+Finished = Annotated[Playback, Depends(_find_finished)]
 
 
 async def _find_downloads(playback: Run, name: str) -> Downloads:
@@ -114,12 +124,15 @@ def outcome(visit: Visitor, style: Style) -> dict[str, Any]:
         "message": playback.message,
         "name": playback.source.name,
     }
-    if playback.report and answer["state"] != "playing":
+    if answer["state"] != "playing" and playback.has_results:
         style = playback.captioned(style)
+        report = playback.review.report_in(style)
         answer |= {
             "downloads": TITLES,
-            "timeline": playback.review.report_in(style).charts(style),
-            "warnings": playback.report.warnings(),
+            "timeline": report.charts(style),
+            "warnings": report.warnings(),
+            "tracks": {track.number: track.name for track in report.findings.tracks.all},
+            "corrections": list(map(in_words, playback.corrections)),
             "frames": len(playback.review),
         }
     return answer
@@ -128,7 +141,7 @@ def outcome(visit: Visitor, style: Style) -> dict[str, Any]:
 @routes.get("/review")
 def review(
     site: TheSite,
-    playback: Run,
+    playback: Finished,
     style: Style,
     position: int = 0,
     time: float | None = None,
@@ -136,8 +149,6 @@ def review(
     moving: bool = False,
 ) -> Response:
     """The frame that is `step` on from a place or a time, drawn without the model."""
-    if playback.report is None:
-        raise HTTPException(404, "There is no finished recording.")
     frames = playback.review
     if time is not None:
         position = frames.position_at(time)

@@ -40,7 +40,7 @@ const image = new (class extends Panel {
   async #paint(signal) {
     const { classes } = visit.style, answer = await this.#ask("painted", signal);
     await this.draw(this.find("canvas + canvas"), answer, signal);
-    this.enter("finished");
+    this.enter("finished", answer.status.note); // the slider may hide the one in the picture
     this.showFamiliar(answer.status);
     if (this.isInView) showMeters(0, answer.status.latency_ms);
     const row = ([title, colour], share) => {

@@ -29,6 +29,7 @@ document.addEventListener("input", ({ target }) => {
 document.addEventListener("click", (event) => {
   const act = event.target.closest(".rs-transport button")?.dataset.act, time = clickedTime(event);
   if (act) video[act]();
+  if (event.target.matches("#rs-video canvas")) video.correctAt(clickedPlace(event));
   if (event.target.id === "rs-sign-out") signOut();
   if (time === null) return;
   video.goTo({ time });

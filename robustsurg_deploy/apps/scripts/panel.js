@@ -5,16 +5,19 @@ const make = (tag, properties, ...children) => {
   return element;
 };
 
+function showDialog(heading, ...content) {
+  const dialog = make("dialog", { className: "rs-question", ariaLabel: heading }, make("p", {}, heading), ...content);
+  dialog.addEventListener("close", () => dialog.remove());
+  document.querySelector(".rs-header").append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
 // Resolves to whether the person agrees. Escape, and Enter at once, both decline.
 function agrees(question, yes, no) {
   const choices = [make("button", { autofocus: true }, no), make("button", { value: "yes" }, yes)];
-  const form = make("form", { method: "dialog" }, make("p", {}, question), ...choices);
-  const dialog = make("dialog", { className: "rs-question", ariaLabel: question }, form);
-  document.querySelector(".rs-header").append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => (dialog.remove(), resolve(dialog.returnValue === "yes"));
-  });
+  const dialog = showDialog(question, make("form", { method: "dialog" }, ...choices));
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
 function showMeters(fps, latency) {

@@ -9,6 +9,8 @@ const video = new (class extends Panel {
   #seeking = null;
   #playback = null;
   #downloads = new Map(); // for each file in work, what calls it off
+  #tracks = {}; // each one's name, by its number
+  #chartsAsked = 0; // an answer that a later one overtook is not shown
   #chartsTimer;
 
   get inReview() {
@@ -53,7 +55,8 @@ const video = new (class extends Panel {
     if (this.inReview) await this.#beginReview(now);
   }
 
-  #beginReview({ run, frames, warnings, downloads, timeline }) {
+  #beginReview(outcome) {
+    const { run, frames, warnings, downloads } = outcome;
     this.find("[type=range]").max = frames - 1;
     const lines = warnings.filter((text) => !text.startsWith("Partial")); // the message says that
     this.find(".rs-warnings").replaceChildren(...lines.map((text) => make("p", { className: "rs-warning" }, text)));
@@ -62,8 +65,10 @@ const video = new (class extends Panel {
     );
     this.find(".rs-results").replaceChildren(
       make("div", { className: "rs-downloads" }, "Download:", ...buttons),
-      make("div", { className: "rs-charts", innerHTML: timeline }), // escaped by the server
+      make("p", { className: "rs-corrections" }),
+      make("div", { className: "rs-charts" }),
     );
+    this.#showFindings(outcome);
     const { place } = tab.memory;
     return this.seek({ position: place?.run === run ? place.position : 0 });
   }
@@ -162,10 +167,46 @@ const video = new (class extends Panel {
   }
 
   async #redrawCharts() {
-    const { run, timeline } = await (await this.#ask("outcome")).json();
-    if (!this.inReview || run !== this.#run.id) return;
-    this.find(".rs-charts").innerHTML = timeline;
+    const asked = ++this.#chartsAsked, outcome = await (await this.#ask("outcome")).json();
+    if (this.inReview && outcome.run === this.#run.id && asked === this.#chartsAsked) this.#showFindings(outcome);
+  }
+
+  #showFindings({ timeline, tracks, corrections }) {
+    this.#tracks = tracks;
+    this.find(".rs-charts").innerHTML = timeline; // escaped by the server
+    addTrackButtons(this.find(".rs-charts"), (track) => this.#correct(track));
     markTime(this.#shown.time);
+    const onclick = ({ target }) => {
+      target.disabled = true;
+      this.#change("undo").catch((error) => (this.refuse(error.message), (target.disabled = false)));
+    };
+    const hint = "To rename, merge or drop a track, click it in the picture or in the table of tracks.";
+    const line = this.find(".rs-corrections");
+    line.textContent = corrections.at(-1) ?? (Object.keys(tracks).length ? hint : "");
+    if (corrections.length) line.append(make("button", { type: "button", onclick }, "Undo"));
+  }
+
+  async correctAt(place) {
+    if (!this.inReview) return;
+    const { position } = this.#shown;
+    this.goTo({ position });
+    try {
+      const { track } = await (await this.#ask("track", { position, ...place })).json();
+      if (track) this.#correct(track);
+    } catch (error) {
+      this.refuse(error.message);
+    }
+  }
+
+  #correct(track) {
+    if (document.querySelector("dialog[open]")) return; // the second half of a double click
+    askForCorrection(track, this.#tracks, (correction) => this.#change("correct", correction));
+  }
+
+  // It is sent only once, since a second undo would take back another correction.
+  async #change(route, query) {
+    await ask(`video/${route}`, { run: this.#run.id, ...query }, { method: "POST" });
+    await Promise.all([this.#redrawCharts(), this.goTo({ position: this.#shown.position })]);
   }
 
   // A second click takes over from the first, whose settings may be out of date.
