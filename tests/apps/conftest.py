@@ -43,5 +43,5 @@ def visit(browser, url):
 
     yield open_page
     for page in pages:
-        page.close()
+        page.context.close()
     assert not faults

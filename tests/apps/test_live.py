@@ -1,6 +1,7 @@
 """The Live tab, in a real browser, behind a password."""
 
 import functools
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -23,6 +24,10 @@ navigator.mediaDevices.getUserMedia = async (wanted) => {
   return stream;
 };
 """
+HIDE = """(value) => {
+  Object.defineProperty(document, "hidden", { value, configurable: true });
+  document.dispatchEvent(new Event("visibilitychange"));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +53,7 @@ def show_feed(page):
     page.get_by_role("button", name="Show http").click()
 
 
-def test_viewers_share_a_feed_that_stops_and_comes_back(live, camera):
+def test_viewers_share_a_feed_that_stops_and_comes_back(live, camera, url):
     first, second = live(), live()
     show_feed(first)
     expect(first.locator("#rs-live .rs-message")).to_contain_text("No picture yet")
@@ -68,9 +73,22 @@ def test_viewers_share_a_feed_that_stops_and_comes_back(live, camera):
     wait_for_frames(second, 3)
     expect(second.locator("#rs-live")).to_have_attribute("data-state", "playing")
 
-    other_tab = second.context.request
-    other_tab.get(second.get_by_role("link", name="Sign out").evaluate("link => link.href"))
-    expect(second.locator("#rs-live .rs-message")).to_contain_text("signed out")
+    second.context.set_offline(True)
+    expect(second.locator("#rs-live")).to_have_attribute("data-state", "stalled")
+    eventually(lambda: camera.watchers == 0)  # the app has given up on it
+    second.context.set_offline(False)
+    expect(second.locator("#rs-live")).to_have_attribute("data-state", "playing")
+
+    second.evaluate(HIDE, True)
+    expect(second.locator("#rs-live .rs-message")).to_have_text("Paused while out of view.")
+    second.evaluate(HIDE, False)
+    expect(second.locator("#rs-live")).to_have_attribute("data-state", "playing")
+    second.set_viewport_size({"width": 375, "height": 740})
+    button = second.get_by_role("button", name="Show http")
+    assert button.evaluate("button => button.scrollWidth <= button.clientWidth")
+
+    second.context.request.post(f"{url}/sign-out")
+    expect(second).to_have_title("Sign in to RobustSurg")
     eventually(lambda: camera.watchers == 0)
 
 
@@ -85,12 +103,16 @@ def test_the_webcam_is_not_mirrored_and_is_released_whenever_it_is_not_shown(liv
 
     unpaint(page)
     press(page, "Start the webcam")
-    expect(page.locator("#rs-live .rs-warning")).to_be_visible()
+    expect(page.locator("#rs-live .rs-unfamiliar")).to_be_visible()
     assert np.abs(quadrant_colours(pixels(page, "#rs-live canvas")) - COLOURS).max() < 30
+    page.route("**/camera?*", lambda route: None)  # the app stalls
+    expect(message).to_contain_text("This picture is not live")
     page.get_by_role("tab", name="Image").click()
     expect_released(1)
+    page.unroute("**/camera?*")
 
     page.get_by_role("tab", name="Live").click()
+    expect(message).to_contain_text("turned off while it was out of view")
     page.evaluate("() => { slowness = new Promise((resolve) => (window.opened = resolve)); }")
     press(page, "Start the webcam")
     expect(message).to_contain_text("Opening the camera")
@@ -108,6 +130,12 @@ def test_the_webcam_is_not_mirrored_and_is_released_whenever_it_is_not_shown(liv
     press(page, "Start the webcam")
     expect(message).to_contain_text("Allow it beside the address bar")
     expect(page.locator("#rs-live")).to_have_attribute("data-state", "failed")
+
+
+def test_the_option_that_its_warnings_name_is_the_apps_too(cli):
+    with mock.patch("robustsurg_deploy.apps.server.serve") as serve:
+        cli("app", "--no-views")
+    assert serve.call_args.args[0].state.site.segmenter.views is False
 
 
 def test_an_empty_password_is_refused(cli):

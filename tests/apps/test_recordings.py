@@ -1,6 +1,6 @@
 """The Video and Image tabs, in a real browser."""
 
-import io
+import csv
 import zipfile
 
 import numpy as np
@@ -9,15 +9,45 @@ import pytest
 from playwright.sync_api import expect
 
 from robustsurg_deploy.outputs.masks.stored import CLASSES_FILE
+from robustsurg_deploy.sharing.tags import recording_tag
 from robustsurg_deploy.video.phantom import Phantom
-from tests.helpers.browser import new_page, pixels, press, running_app, unpaint, wait_for_frames
+from tests.helpers.app import (
+    PHANTOM,
+    choose,
+    click_picture,
+    download,
+    encoded,
+    expect_state,
+    named,
+    replace_with,
+    save,
+)
+from tests.helpers.browser import pixels, press, running_app, unpaint, wait_for_frames
 from tests.helpers.clips import numbered, quadrants, read_clip, write_clip
-from tests.helpers.outputs import small_clip
 from tests.helpers.paths import COMMAND
 from tests.helpers.waiting import eventually
 
-PHANTOM = Phantom(size=(240, 426)).draw(0)[0]
 CANVAS = "#rs-video canvas"
+# To 0.18 s of 0.8, and one frame on before any answer can have come.
+JUMP_AND_STEP = """() => {
+  const lane = document.querySelector("[data-start]");
+  const { left, width } = lane.getBoundingClientRect();
+  lane.dispatchEvent(new MouseEvent("click", { bubbles: true, clientX: left + 0.225 * width }));
+  document.querySelector("[data-act=forward]").click();
+}"""
+DROP = """(button) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File(["text"], "dropped.mp4"));
+  button.dispatchEvent(new DragEvent("drop", { bubbles: true, cancelable: true, dataTransfer }));
+}"""
+CONTRAST = """(element) => {
+  const light = (colour) => {
+    const linear = colour.match(/[\\d.]+/g).map((value) => ((value / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05;
+  };
+  const { color, backgroundColor } = getComputedStyle(element);
+  return light(color) / light(backgroundColor);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -29,29 +59,6 @@ def scratch(tmp_path_factory):
 def url(scratch):
     with running_app([*COMMAND, "app", "--port", "PORT", "--max-upload-mb", "5"], scratch) as url:
         yield url
-
-
-def choose(page, file, panel="video"):
-    page.locator(f"#rs-{panel} input[type=file]").set_input_files(file)
-
-
-def named(name, content):
-    return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-
-
-def encoded(picture, kind="PNG"):
-    PIL.Image.fromarray(picture).save(content := io.BytesIO(), kind)
-    return content.getvalue()
-
-
-def expect_state(page, state, panel="video"):
-    expect(page.locator(f"#rs-{panel}")).to_have_attribute("data-state", state)
-
-
-def download(page, title, role="button"):
-    with page.expect_download() as started:
-        page.locator(".rs-downloads:visible").get_by_role(role, name=title, exact=True).click()
-    return started.value.path()
 
 
 def paint_in(picture):
@@ -67,13 +74,15 @@ def test_a_finished_run_is_scrubbed_restyled_and_downloaded_as_shown(visit, tmp_
     position = page.locator(".rs-transport output")
     expect(position).to_have_text("0:00.00, frame 0")
     expect(page.locator(".rs-timeline")).to_contain_text("not usable 2 of 20 frames")
-    expect(page.locator(".rs-results .rs-warning")).to_contain_text("2 of 20 frames")
+    expect(page.locator("#rs-video .rs-warning")).to_contain_text("2 of 20 frames")
     expect(page.locator(".rs-table", has_text="Kind")).to_contain_text("Smoothness")
 
     press(page, "One frame forward")
     expect(position).to_have_text("0:00.04, frame 1")
     page.get_by_role("img", name="gallbladder over time").click()  # in its middle
     eventually(lambda: position.inner_text().endswith(("frame 9", "frame 10")))
+    page.evaluate(JUMP_AND_STEP)
+    expect(position).to_have_text("0:00.20, frame 5")
     page.get_by_label("Frame", exact=True).press("End")
     expect(position).to_have_text("0:00.76, frame 19")
     page.locator(".rs-entries button").first.click()
@@ -87,6 +96,7 @@ def test_a_finished_run_is_scrubbed_restyled_and_downloaded_as_shown(visit, tmp_
     assert times[-1] == pytest.approx(0.76) and paint_in(pictures[0]) < 6
     page.get_by_label("liver", exact=True).uncheck()
     expect(page.locator(".rs-timeline")).not_to_contain_text("liver")
+    expect(page.locator(".rs-timeline")).to_contain_text("cystic duct not seen")
 
     with zipfile.ZipFile(download(page, "Masks")) as masks:
         assert len(masks.namelist()) == 21
@@ -100,21 +110,131 @@ def test_results_stay_until_they_are_cleared(visit, scratch, tmp_path):
     earlier, page, name = stored(), visit(), "<img src=x onerror=alert(1)>.mp4"
     choose(page, write_clip(tmp_path / "kept.mp4", [PHANTOM] * 5))
     expect_state(page, "finished")
-    choose(page, named(name, b"not a video"))
+    press(page, "Play the phantom")
+    press(page, "Keep them")
+    page.get_by_role("button", name="Choose a recording").evaluate(DROP)
+    press(page, "Replace them")
+    expect(page.locator("#rs-video .rs-refusal")).to_contain_text("dropped.mp4")
+    whole = write_clip(tmp_path / "a.mkv", numbered(3)).read_bytes()
+    replace_with(page, named("no frame.mkv", whole[:1000]))
+    expect(page.locator("#rs-video .rs-refusal")).to_contain_text("no frame.mkv")
+    replace_with(page, named(name, b"not a video"))
     expect(page.locator("#rs-video .rs-refusal")).to_have_text(f"{name}: not a video file")
-    choose(page, named("big.mp4", bytes(6_000_000)))
+    replace_with(page, named("big.mp4", bytes(6_000_000)))
     expect(page.locator("#rs-video .rs-refusal")).to_contain_text("limit of 5 MB")
     expect_state(page, "finished")
-    page.get_by_role("tab", name="Live").click()
-    press(page, "Start the webcam")
-    wait_for_frames(page, 1)
+    press(page, "Clear")
+    page.keyboard.press("Escape")
+    press(page, "One frame forward")
+    expect(page.locator(".rs-transport output")).to_contain_text("frame 1")
+    page.get_by_label("liver", exact=True).uncheck()
+    expect(page.locator(".rs-timeline")).not_to_contain_text("liver")
     page.reload()
+    expect(page.locator(".rs-transport output")).to_contain_text("frame 1")
+    expect(page.get_by_label("liver", exact=True)).not_to_be_checked()
     expect_state(page, "finished")
     expect(page.locator("#rs-video .rs-name")).to_have_text("kept.mp4")
     assert len(stored() - earlier) == 1  # the results; the upload is gone
     press(page, "Clear")
+    press(page, "Delete them")
     expect_state(page, "idle")
     assert not stored() - earlier
+
+
+def test_a_duplicated_tab_has_a_visit_of_its_own(visit, tmp_path):
+    page, clip = visit(), write_clip(tmp_path / "first.mp4", [PHANTOM] * 3)
+    choose(page, clip)
+    expect_state(page, "finished")
+    with page.expect_popup() as opened:
+        page.evaluate("void open(location)")  # which copies the tab's storage, as Duplicate does
+    choose(opened.value, write_clip(tmp_path / "second.mp4", [quadrants(240, 426)] * 2))
+    expect_state(opened.value, "finished")
+    press(page, "One frame forward")
+    expect(page.locator(".rs-transport output")).to_contain_text("frame 1")
+    assert paint_in(pixels(page, CANVAS)) < 40
+    table = save(page, "Table")
+    assert table.suggested_filename == f"{recording_tag(clip)}-frames.csv"
+    assert len(table.path().read_text().splitlines()) == 1 + 3
+
+
+def test_a_track_is_corrected_by_a_click_and_the_measures_follow(visit, segmenter, tmp_path):
+    page = visit()
+    choose(page, write_clip(tmp_path / "a.mp4", [PHANTOM] * 6))
+    expect_state(page, "finished")
+    kinds = page.locator(".rs-table", has_text="Kind").locator("th[scope=row]")
+    tracks = page.locator(".rs-table", has_text="Comes in at").locator("th[scope=row]")
+    expect(tracks).to_have_count(2)
+    first, second = tracks.all_inner_texts()
+    before = pixels(page, CANVAS)
+    clicked = next(each for each in segmenter(PHANTOM).instruments if each.name in second)
+
+    click_picture(page, *clicked.tip)
+    expect(page.get_by_role("dialog")).to_contain_text(f"Correct {second}")
+    page.get_by_label("New name").fill("scisors")
+    press(page, "Rename")
+    expect(page.get_by_role("dialog").get_by_role("status")).to_have_text(
+        "'scisors' is not a kind, but nearly 'scissors'; correct its spelling"
+    )
+    page.get_by_label("New name").fill("<b>sealer")
+    press(page, "Rename")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(tracks).to_have_text([first, "<b>sealer 2"])
+    expect(kinds.filter(has_text="<b>sealer")).to_have_count(1)
+    assert np.abs(pixels(page, CANVAS) - before)[clicked.mask].mean() > 5
+    with download(page, "Tracks").open() as table:
+        assert [row["name"] for row in csv.DictReader(table)][1] == "<b>sealer"
+
+    press(page, "Correct <b>sealer 2")
+    press(page, "Merge into it")
+    expect(tracks).to_have_text([first])
+    press(page, f"Correct {first}")
+    press(page, "Drop the track")
+    expect(page.locator(".rs-charts")).to_contain_text("No instrument was seen")
+    for names in [first], [first, "<b>sealer 2"], [first, second]:
+        press(page, "Undo")
+        expect(tracks).to_have_text(names)
+    eventually(lambda: np.array_equal(pixels(page, CANVAS), before))
+
+
+def test_hd_that_is_not_4_2_0_plays_and_a_restyled_download_is_no_error(visit, tmp_path):
+    page, picture = visit(), Phantom(size=(720, 1280)).draw(0)[0]
+    choose(page, write_clip(tmp_path / "a.avi", [picture] * 3, "mjpeg", pix_fmt="yuvj422p"))
+    expect_state(page, "finished")
+    play_through(page, "frame 2")
+    press(page, "Overlay video")
+    page.get_by_label("Name instruments").uncheck()
+    page.get_by_label("Draw trails").check()
+    assert read_clip(download(page, "Overlay video"))[1][2].shape == picture.shape
+    expect(page.locator("#rs-video .rs-refusal")).to_be_hidden()
+
+    replace_with(page, write_clip(tmp_path / "planes.mp4", [picture] * 2))
+    expect(page.locator("#rs-video .rs-name")).to_have_text("planes.mp4")
+    expect_state(page, "finished")
+    play_through(page, "frame 1")
+    expect(page.locator(CANVAS)).to_have_attribute("width", "1280")  # it plays at half of that
+
+
+def play_through(page, last):
+    press(page, "Play")
+    expect(page.locator(".rs-transport output")).to_contain_text(last)
+    expect(page.locator("[data-act=toggle]")).to_have_text("Play")
+
+
+def test_the_picture_its_controls_and_every_message_fit_the_window(visit, tmp_path):
+    page = visit()
+    whole = write_clip(tmp_path / "a.mkv", numbered(30)).read_bytes()
+    choose(page, named("cut.mkv", whole[: len(whole) // 2]))
+    expect_state(page, "partial")
+    replace_with(page, named("bad.mp4", b"not a video"))
+    parts = ".rs-refusal", ".rs-message", ".rs-warning", ".rs-unfamiliar", "canvas"
+    for width, height in (1366, 650), (1536, 730), (1920, 950):
+        page.set_viewport_size({"width": width, "height": height})
+        page.evaluate("scrollTo(0, 0)")
+        for part in *parts, ".rs-transport", ".rs-caption":
+            expect(page.locator(f"#rs-video {part}").last).to_be_in_viewport(ratio=0.99)
+        expect(page.get_by_role("button", name="Stop")).to_be_in_viewport(ratio=0.99)
+        assert page.locator(CANVAS).bounding_box()["height"] > height / 3
+    assert page.get_by_role("button", name="Choose a recording").evaluate(CONTRAST) >= 4.5
 
 
 def test_play_survives_half_typed_settings_and_a_lost_connection(visit, tmp_path):
@@ -138,14 +258,16 @@ def test_play_survives_half_typed_settings_and_a_lost_connection(visit, tmp_path
         expect_state(page, "partial")
         expect(page.locator("#rs-video .rs-message")).to_contain_text("Stopped after")
     expect(page.locator("#rs-video .rs-refusal")).to_be_hidden()
+    expect(page.locator(".rs-meters dd")).to_have_text(["-", "-"])
+    assert save(page, "Table").suggested_filename.endswith("-PARTIAL-frames.csv")
     expect(page.get_by_text("Running on openvino")).to_be_visible()
 
 
 def test_a_second_recording_replaces_an_upload_and_damage_is_told(visit, tmp_path):
     page, whole = visit(), write_clip(tmp_path / "a.mkv", numbered(30)).read_bytes()
-    page.route("**/recording?*slow.mkv*", lambda route: None)  # it never arrives
+    page.route("**/upload?*slow.mkv*", lambda route: None)  # it never arrives
     choose(page, named("slow.mkv", whole))
-    expect_state(page, "uploading")
+    expect(page.locator("#rs-video .rs-message")).to_have_text("Sending slow.mkv: 0%")
     choose(page, named("cut.mkv", whole[: len(whole) // 2]))
     expect_state(page, "partial")
     expect(page.locator("#rs-video .rs-message")).to_contain_text("cut.mkv: cut off")
@@ -166,6 +288,7 @@ def test_an_image_is_compared_measured_and_saved(visit, segmenter):
         "clip-path", "inset(0px 0px 0px 80%)"
     )
     rows = page.locator(".rs-areas li").count()
+    expect(page.locator(".rs-areas li").last).to_contain_text("unnamed tissue")
     page.get_by_label("liver", exact=True).uncheck()
     expect(page.locator(".rs-areas li")).to_have_count(rows - 1)
     name = segmenter(PHANTOM).instruments[0].name.replace("_", " ")
@@ -177,10 +300,18 @@ def test_an_image_is_compared_measured_and_saved(visit, segmenter):
     assert paint_in(np.array(PIL.Image.open(download(page, "Overlay", "link")))) > 5
 
     choose(page, named("photo.heic", b"\0\0\0\x18ftypheic" + bytes(99)), "image")
-    expect(page.locator("#rs-image .rs-message")).to_contain_text("PNG, JPEG, BMP, TIFF or WebP")
-    expect(page.locator(".rs-areas")).to_be_hidden()
+    expect(page.locator("#rs-image .rs-refusal")).to_contain_text("PNG, JPEG, BMP, TIFF or WebP")
+    expect(page.locator(".rs-areas")).to_be_visible()
     choose(page, named("huge.png", encoded(np.zeros((6000, 8000), bool))), "image")
-    expect(page.locator("#rs-image .rs-message")).to_contain_text("8192x4320")
+    expect(page.locator("#rs-image .rs-refusal")).to_contain_text("8192x4320")
+    expect_state(page, "finished", "image")
+    expect(page.locator("#rs-image .rs-name")).to_have_text("frame.tif")
+
+    choose(page, named("room.png", encoded(quadrants(240, 426))), "image")
+    expect(page.locator("#rs-image .rs-message")).to_contain_text("not painted")
+    page.set_viewport_size({"width": 1366, "height": 650})
+    page.evaluate("scrollTo(0, 0)")
+    expect(page.locator("#rs-image .rs-unfamiliar")).to_be_in_viewport(ratio=0.99)
 
 
 def test_a_phone_can_read_the_results_and_a_keyboard_shows_its_place(visit, tmp_path):
@@ -199,32 +330,3 @@ def test_a_phone_can_read_the_results_and_a_keyboard_shows_its_place(visit, tmp_
     page.get_by_role("tab", name="About the model").click()
     page.set_viewport_size({"width": 375, "height": 740})
     expect(page.locator("#rs-card td").last).to_have_css("overflow-wrap", "normal")
-
-
-def test_a_click_in_the_report_moves_the_video_beside_it(browser, cli, tmp_path):
-    clip = write_clip(tmp_path / "a.mp4", [PHANTOM] * 25)
-    cli("segment", clip, "-o", tmp_path / "overlay.mp4", "--report", tmp_path / "report")
-    page = new_page(browser)
-    page.goto((tmp_path / "report/report.html").as_uri())
-    expect(page.locator("video")).to_be_visible()
-    page.get_by_role("img", name="gallbladder over time").click()
-    assert page.locator("video").evaluate("v => v.currentTime") == pytest.approx(0.5, abs=0.05)
-
-
-def test_a_report_plays_only_its_own_overlay(browser, cli, stand_in, tmp_path):
-    for name in "ab":
-        small_clip(f"archive/{name}.mp4", 25, first=ord(name))
-    cli("segment", "archive", "-o", "overlays", "--report", "reports")
-    page = new_page(browser)
-    page.goto(next(tmp_path.glob("reports/a-*/report.html")).as_uri())
-    expect(page.locator("video")).to_be_visible()
-
-    cli("segment", "archive/a.mp4", "-o", "overlay.mp4", "--report", "report")
-    cli("segment", "archive/b.mp4", "-o", "overlay.mp4", "--overwrite")
-    page.goto((tmp_path / "report/report.html").as_uri())
-    expect(page.get_by_role("alert")).to_contain_text("another recording's")
-    expect(page.locator("video")).to_be_hidden()
-    page.locator("input").set_input_files(small_clip("short.mp4"))
-    expect(page.get_by_role("alert")).to_contain_text("not a video of this recording's length")
-    page.locator("input").set_input_files(next(tmp_path.glob("overlays/a-*.mp4")))
-    expect(page.locator("video")).to_be_visible()

@@ -46,10 +46,11 @@ def chromium(camera_file):
 
 
 def new_page(browser, **options):
-    page = browser.new_page(**{"viewport": {"width": 1280, "height": 900}} | options)
-    page.set_default_timeout(60_000)
-    page.add_init_script(RECORD_FRAMES)
-    return page
+    """In a context of its own, where `page.context.new_page()` opens another tab."""
+    context = browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options)
+    context.set_default_timeout(60_000)
+    context.add_init_script(RECORD_FRAMES)
+    return context.new_page()
 
 
 def press(page, name):
