@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from pathlib import Path
 
 import gradio as gr
@@ -86,6 +86,10 @@ def create_app(
     )
 
 
-def serve(app: FastAPI, host: str = "127.0.0.1", port: int = 7860) -> None:
+def serve(
+    app: FastAPI, host: str = "127.0.0.1", port: int = 7860, allowed_hosts: Collection[str] = ()
+) -> None:
+    """`allowed_hosts` are the names that browsers use for it, such as a proxy's."""
     headers = [("Content-Security-Policy", CONTENT_POLICY)]
-    listen(app, host, port, "Open {} in a browser; Ctrl-C stops the app.", headers=headers)
+    greeting = "Open {} in a browser; Ctrl-C stops the app."
+    listen(app, host, port, greeting, allowed_hosts, headers=headers)

@@ -3,6 +3,7 @@
 import functools
 from unittest import mock
 
+import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -40,6 +41,7 @@ def camera():
 def url(camera, tmp_path_factory):
     """The feed is down when the app starts."""
     options = "--port", "PORT", "--source", camera.url, "--password", "open"
+    options += "--allow-host", "surg.example.org"
     with running_app([*COMMAND, "app", *options], tmp_path_factory.mktemp("server")) as address:
         yield address
 
@@ -130,6 +132,16 @@ def test_the_webcam_is_not_mirrored_and_is_released_whenever_it_is_not_shown(liv
     press(page, "Start the webcam")
     expect(message).to_contain_text("Allow it beside the address bar")
     expect(page.locator("#rs-live")).to_have_attribute("data-state", "failed")
+
+
+def test_it_answers_to_a_proxys_name_with_a_cookie_for_https_alone(url):
+    def sign_in_at(name):
+        headers = {"Host": name, "Origin": f"https://{name}", "X-Forwarded-Proto": "https"}
+        form = {"password": "open"}
+        return httpx.post(f"{url}/sign-in", data=form, headers=headers, trust_env=False)
+
+    assert "Secure" in sign_in_at("surg.example.org").headers["set-cookie"]
+    assert sign_in_at("elsewhere.invalid").status_code == 400
 
 
 def test_the_option_that_its_warnings_name_is_the_apps_too(cli):
