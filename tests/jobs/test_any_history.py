@@ -12,7 +12,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from hypothesis import seed, settings
+from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
@@ -26,6 +26,7 @@ TAKES = (0, 1)
 OPTIONS = ((), ("--end", "0.05"))
 FLAGS = {"overlay": "-o", "masks": "--masks", "report": "--report"}
 PARTS = {"overlay": None, "masks": MASKS, "report": REPORT}
+LINK_TO_OVERLAY = re.compile(rb'data-mark=.*?>|"mark":.*?]', re.DOTALL)  # in the page, and in JSON
 RUNS = {
     "kinds": st.sets(st.sampled_from(list(FLAGS)), min_size=1),
     "options": st.sampled_from(OPTIONS),
@@ -40,8 +41,8 @@ def place_of(kind):
 
 
 def read(file):
-    """A report's page links to the overlay only if its run was asked for one."""
-    return re.sub(rb"<source .*?>", b"", file.read_bytes())
+    """A report links to the overlay only if its run was asked for one."""
+    return LINK_TO_OVERLAY.sub(b"", file.read_bytes())
 
 
 def content_of(kind):
@@ -198,4 +199,6 @@ def test_nothing_finished_is_lost_and_success_means_whole(cli):
             whole[take, options] = {kind: content_of(kind) for kind in FLAGS}
 
     machine = seed(0)(lambda: History(command, whole))
-    run_state_machine_as_test(machine, settings=settings(max_examples=20, stateful_step_count=12))
+    # Shrinking a failure would take minutes, and a history is short as it is.
+    short = settings(max_examples=20, stateful_step_count=12, phases=[Phase.generate])
+    run_state_machine_as_test(machine, settings=short)
