@@ -130,6 +130,9 @@ class Review:
     def position_at(self, time: float) -> int:
         return max(0, bisect.bisect(self._times, time + 1e-4) - 1)
 
+    def nearest_position(self, position: int) -> int:
+        return min(max(position, 0), len(self) - 1)
+
     def show(self, report: Report) -> None:
         self.report = report
         places = (self.position_at(key.time) for key in report.key_frames)

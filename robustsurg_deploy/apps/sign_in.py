@@ -18,6 +18,7 @@ from robustsurg_deploy.support.errors import TooLargeError
 
 FORM = Path(__file__).with_name("sign_in.html").read_text("utf-8")
 MAX_FORM_MB = 0.01
+NO_STORE = {"Cache-Control": "no-store"}  # or a browser keeps pictures after a sign-out
 SIGN_IN = "robustsurg.sign_in"  # its key in a request's scope
 
 
@@ -85,4 +86,4 @@ class PasswordGate:
 
 def _form(complaint: str = "", status: int = 200) -> Response:
     page = FORM.replace("{complaint}", complaint)
-    return HTMLResponse(page, status, {"Cache-Control": "no-store"})
+    return HTMLResponse(page, status, NO_STORE)

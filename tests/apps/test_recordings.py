@@ -16,14 +16,13 @@ from tests.helpers.app import (
     choose,
     click_picture,
     download,
-    encoded,
     expect_state,
     named,
     replace_with,
     save,
 )
 from tests.helpers.browser import pixels, press, running_app, unpaint, wait_for_frames
-from tests.helpers.clips import numbered, quadrants, read_clip, write_clip
+from tests.helpers.clips import encoded, numbered, quadrants, read_clip, write_clip
 from tests.helpers.paths import COMMAND
 from tests.helpers.waiting import eventually
 

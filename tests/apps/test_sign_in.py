@@ -9,9 +9,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.helpers.app import PHANTOM, choose, encoded, expect_state, named
+from tests.helpers.app import PHANTOM, choose, expect_state, named
 from tests.helpers.browser import press, running_app, sign_in
-from tests.helpers.clips import write_clip
+from tests.helpers.clips import encoded, write_clip
 from tests.helpers.paths import ROOT
 from tests.helpers.waiting import eventually
 

@@ -1,8 +1,5 @@
 """What a person does in the app's page."""
 
-import io
-
-import PIL.Image
 from playwright.sync_api import expect
 
 from robustsurg_deploy.video.phantom import Phantom
@@ -22,11 +19,6 @@ def replace_with(page, file):
 
 def named(name, content):
     return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-
-
-def encoded(picture, kind="PNG"):
-    PIL.Image.fromarray(picture).save(content := io.BytesIO(), kind)
-    return content.getvalue()
 
 
 def expect_state(page, state, panel="video"):

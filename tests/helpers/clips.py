@@ -1,9 +1,11 @@
 """Make small videos with known content."""
 
+import io
 from fractions import Fraction
 
 import av
 import numpy as np
+import PIL.Image
 
 COLOURS = [(200, 60, 40), (40, 180, 70), (50, 70, 210), (220, 200, 60)]
 
@@ -93,3 +95,8 @@ def read_clip(path):
     with av.open(str(path)) as container:
         frames = list(container.decode(video=0))
         return [frame.time for frame in frames], [f.to_ndarray(format="rgb24") for f in frames]
+
+
+def encoded(picture, kind="PNG"):
+    PIL.Image.fromarray(picture).save(content := io.BytesIO(), kind)
+    return content.getvalue()

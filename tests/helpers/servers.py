@@ -2,13 +2,11 @@
 
 import contextlib
 import http.client
-import io
 import os
 import subprocess
 import sys
 
 import httpx
-import PIL.Image
 from websockets.sync.client import connect
 
 from robustsurg_deploy.video.phantom import Phantom
@@ -31,11 +29,6 @@ def read_image(*arguments, read=api.read_image):
 api.read_image = read_image
 serve()
 """
-
-
-def png(picture):
-    PIL.Image.fromarray(picture).save(content := io.BytesIO(), "PNG")
-    return content.getvalue()
 
 
 class Server:

@@ -5,8 +5,9 @@ import json
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from tests.helpers.clips import encoded
 from tests.helpers.proxies import NAME, PROXIES, Proxy
-from tests.helpers.servers import FRAME, TOKEN, png, running_service
+from tests.helpers.servers import FRAME, TOKEN, running_service
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +24,9 @@ def proxy(request, tmp_path, service):
 
 
 def test_requests_pass_over_tls_and_leave_nothing_with_the_proxy(proxy, service):
-    expected = service.client.post("/v1/segment", content=png(FRAME)).json()
-    large = png(FRAME) + bytes(3_000_000)  # by default nginx refuses this, and buffers less on disk
+    expected = service.client.post("/v1/segment", content=encoded(FRAME)).json()
+    # By default nginx refuses this, and buffers less on disk.
+    large = encoded(FRAME) + bytes(3_000_000)
     for body in {"content": large}, {"files": {"image": large}}, {"content": iter([large])}:
         assert proxy.ask("POST", "/v1/segment", **body).json() == expected
     assert proxy.ask("POST", "/v1/segment", content=bytes(25_000_001)).status_code == 413
@@ -43,7 +45,7 @@ def test_a_stream_passes_over_tls(proxy, segmenter):
     with proxy.stream(origin=f"https://{proxy.site}") as stream:
         for time in 0, 0.04:
             stream.send(json.dumps({"time": time}))
-            stream.send(png(FRAME))
+            stream.send(encoded(FRAME))
             tracks = [each["track"] for each in json.loads(stream.recv())["instruments"]]
             assert tracks == [each.track for each in session(FRAME, time).instruments] != []
         stream.send("hello")

@@ -9,7 +9,8 @@ from pycocotools import mask as coco
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from robustsurg_deploy.service.schema import Answer
-from tests.helpers.servers import FRAME, png, running_service
+from tests.helpers.clips import encoded
+from tests.helpers.servers import FRAME, running_service
 from tests.helpers.waiting import eventually
 
 FORM = {"Content-Type": "multipart/form-data; boundary=edge"}
@@ -31,7 +32,7 @@ def client(service):
 
 def test_answers_are_the_segmenters_own_and_leave_no_file(service, client, segmenter):
     expected = segmenter(FRAME)
-    answer = Answer(**client.post("/v1/segment", content=png(FRAME)).json())
+    answer = Answer(**client.post("/v1/segment", content=encoded(FRAME)).json())
     assert answer.familiar == expected.familiar and tuple(answer.box) == expected.box
     assert answer.view == expected.view == "inside"
     mask = np.zeros_like(expected.mask)
@@ -44,7 +45,7 @@ def test_answers_are_the_segmenters_own_and_leave_no_file(service, client, segme
         assert given.tip == pytest.approx(instrument.tip, abs=0.1)
         assert np.array_equal(coco.decode(given.mask.model_dump()), instrument.mask)
 
-    picture = client.post("/v1/segment", content=png(FRAME), headers={"Accept": "image/png"})
+    picture = client.post("/v1/segment", content=encoded(FRAME), headers={"Accept": "image/png"})
     assert np.array_equal(PIL.Image.open(io.BytesIO(picture.content)), expected.mask)
     assert picture.headers["X-View"] == "inside"
     assert service.metric("latency_seconds_count", "segment") >= 2
@@ -65,16 +66,16 @@ def test_health_names_what_runs_and_the_description_needs_no_other_host(client, 
     [
         (b"not a picture", {}, 400),
         (b"", {}, 400),
-        (png(FRAME)[:999], {}, 400),
+        (encoded(FRAME)[:999], {}, 400),
         (bytes(2_000_001), {}, 413),
         (iter([bytes(1_200_000)] * 2), {}, 413),
-        (png(np.zeros((1001, 1000), bool)), {}, 413),
-        (png(FRAME), {"Authorization": "Bearer guess"}, 401),
-        (png(FRAME), {"Origin": "http://elsewhere.invalid"}, 403),
-        (png(FRAME), {"Origin": "null"}, 403),
-        (png(FRAME), {"Origin": "http://["}, 403),
-        (png(FRAME), {"Host": "elsewhere.invalid"}, 400),
-        (png(FRAME), {"Host": "["}, 400),
+        (encoded(np.zeros((1001, 1000), bool)), {}, 413),
+        (encoded(FRAME), {"Authorization": "Bearer guess"}, 401),
+        (encoded(FRAME), {"Origin": "http://elsewhere.invalid"}, 403),
+        (encoded(FRAME), {"Origin": "null"}, 403),
+        (encoded(FRAME), {"Origin": "http://["}, 403),
+        (encoded(FRAME), {"Host": "elsewhere.invalid"}, 400),
+        (encoded(FRAME), {"Host": "["}, 400),
     ],
     ids=lambda value: value if isinstance(value, int) else "",
 )
@@ -83,10 +84,10 @@ def test_bad_requests_are_refused(client, content, headers, status):
 
 
 def test_a_form_gets_the_same_answer_and_never_reaches_the_disk(service, client):
-    expected = client.post("/v1/segment", content=png(FRAME)).json()
-    padded = png(FRAME) + bytes(1_500_000)  # form parsers put a file of this size on the disk
+    expected = client.post("/v1/segment", content=encoded(FRAME)).json()
+    padded = encoded(FRAME) + bytes(1_500_000)  # form parsers put a file of this size on the disk
     before = service.scratch.stat().st_mtime_ns
-    for field, content in ("image", png(FRAME)), ("file", padded):
+    for field, content in ("image", encoded(FRAME)), ("file", padded):
         form = {"files": {field: ("Müller 1.png", content)}, "data": {"note": "ignored"}}
         assert client.post("/v1/segment", **form).json() == expected
     assert service.scratch.stat().st_mtime_ns == before
@@ -95,13 +96,13 @@ def test_a_form_gets_the_same_answer_and_never_reaches_the_disk(service, client)
 @pytest.mark.parametrize(
     ("request_", "cause"),
     [
-        ({"files": {"a": png(FRAME), "b": png(FRAME)}}, "exactly one file"),
+        ({"files": {"a": encoded(FRAME), "b": encoded(FRAME)}}, "exactly one file"),
         ({"files": {"image": (None, "frame.jpg")}}, "exactly one file"),
-        ({"files": {"image": png(FRAME)}, "data": {"note": ["x"] * 101}}, "at most 100 fields"),
+        ({"files": {"image": encoded(FRAME)}, "data": {"note": ["x"] * 101}}, "at most 100 fields"),
         ({"files": {"image": b"noise"}}, "not an image"),
         ({"files": {"image": bytes(2_000_001)}}, "past the limit of 2 MB"),
-        ({"content": FILE_PART + png(FRAME), "headers": FORM}, "exactly one file"),
-        ({"content": png(FRAME), "headers": FORM}, "multipart form|exactly one file"),
+        ({"content": FILE_PART + encoded(FRAME), "headers": FORM}, "exactly one file"),
+        ({"content": encoded(FRAME), "headers": FORM}, "multipart form|exactly one file"),
         ({"content": b"--edge\r\n\0\r\n", "headers": FORM}, "multipart form"),
         ({"content": b"", "headers": {"Content-Type": "multipart/form-data"}}, "no boundary"),
     ],
@@ -114,11 +115,11 @@ def test_a_faulty_form_is_told_its_fault(client, request_, cause):
 
 def test_clients_past_the_limit_are_refused_until_a_place_is_free(service, client):
     with service.stalled():
-        waiting = [service.send(png(FRAME)) for _ in range(2)]
+        waiting = [service.send(encoded(FRAME)) for _ in range(2)]
         eventually(lambda: service.metric("clients", "segment") == 2)
-        assert client.post("/v1/segment", content=png(FRAME)).status_code == 429
+        assert client.post("/v1/segment", content=encoded(FRAME)).status_code == 429
     assert [each.getresponse().status for each in waiting] == [200, 200]
-    assert client.post("/v1/segment", content=png(FRAME)).status_code == 200
+    assert client.post("/v1/segment", content=encoded(FRAME)).status_code == 200
     with service.stream(), service.stream(), pytest.raises(InvalidStatus, match="503"):
         service.stream()
     eventually(lambda: service.metric("clients", "stream") == 0)
@@ -127,13 +128,13 @@ def test_clients_past_the_limit_are_refused_until_a_place_is_free(service, clien
 def test_slow_uploads_take_no_place_but_their_bytes_are_bounded(service, client):
     slow = [service.send(b"x", promised=1000) for _ in range(32)]
     eventually(lambda: service.metric("uploads") == 32)
-    assert client.post("/v1/segment", content=png(FRAME)).status_code == 200
+    assert client.post("/v1/segment", content=encoded(FRAME)).status_code == 200
     slow += [service.send(bytes(1_999_000), promised=2_000_000) for _ in range(2)]
     eventually(lambda: client.post("/v1/segment", content=bytes(5000)).status_code == 429)
     for connection in slow:
         connection.close()
     eventually(lambda: service.metric("uploads") == 0)
-    assert client.post("/v1/segment", content=png(FRAME)).status_code == 200
+    assert client.post("/v1/segment", content=encoded(FRAME)).status_code == 200
 
 
 def test_a_stream_keeps_tracks_survives_a_bad_frame_and_answers_the_newest(
@@ -143,14 +144,14 @@ def test_a_stream_keeps_tracks_survives_a_bad_frame_and_answers_the_newest(
     with service.stream() as socket:
         for time in 0, 0.04:
             socket.send(json.dumps({"time": time}))
-            socket.send(png(FRAME))
+            socket.send(encoded(FRAME))
             answer, expected = json.loads(socket.recv()), session(FRAME, time)
             assert answer["time"] == time
             tracks = [each["track"] for each in answer["instruments"]]
             assert tracks == [each.track for each in expected.instruments] != []
         socket.send(b"noise")
         assert "not an image" in json.loads(socket.recv())["error"]
-        small, answers = png(FRAME[:16, :16]), []
+        small, answers = encoded(FRAME[:16, :16]), []
         for _ in range(200):
             socket.send(small)
         while not answers or answers[-1]["index"] < 202:
@@ -173,7 +174,7 @@ def test_a_stream_is_closed_on_text_that_is_no_time(service, client, text):
 
 def test_a_stream_is_closed_on_an_image_sent_as_text(service, client):
     with service.stream() as socket, pytest.raises(ConnectionClosed, match="1007"):
-        socket.send(png(FRAME), text=True)
+        socket.send(encoded(FRAME), text=True)
         socket.recv()
 
 

@@ -4,10 +4,11 @@ import signal
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from tests.helpers.servers import FRAME, png, running_service
+from tests.helpers.clips import encoded
+from tests.helpers.servers import FRAME, running_service
 from tests.helpers.waiting import eventually
 
-SMALL = png(FRAME[:32, :32])
+SMALL = encoded(FRAME[:32, :32])
 
 
 def test_every_request_has_a_deadline(tmp_path):

@@ -1,7 +1,8 @@
 import json
 
+from tests.helpers.clips import encoded
 from tests.helpers.paths import ROOT
-from tests.helpers.servers import FRAME, png, running_service
+from tests.helpers.servers import FRAME, running_service
 
 # The stand-in for TensorRT, with an empty cache. It builds nothing once the server listens.
 STAND_IN_GPU = f"""
@@ -32,7 +33,7 @@ def test_no_image_size_makes_clients_wait_for_an_engine(tmp_path):
         assert service.client.get("/health").json()["backend"] == "tensorrt"
         with service.stream() as socket:
             for height, width in (240, 426), (200, 200), (33, 101):
-                image = png(FRAME[:height, :width])
+                image = encoded(FRAME[:height, :width])
                 assert service.client.post("/v1/segment", content=image).json()["width"] == width
                 socket.send(image)
                 assert json.loads(socket.recv())["width"] == width

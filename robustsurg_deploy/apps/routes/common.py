@@ -9,7 +9,7 @@ import cv2
 from fastapi import Depends, HTTPException, Request, Response
 
 from robustsurg_deploy.apps.feed import SharedFeed
-from robustsurg_deploy.apps.sign_in import sign_in_of
+from robustsurg_deploy.apps.sign_in import NO_STORE, sign_in_of
 from robustsurg_deploy.apps.visits import Visit, Visits
 from robustsurg_deploy.drawing.overlay import Overlay, OverlayStyle
 from robustsurg_deploy.drawing.paints import paints_of
@@ -22,7 +22,6 @@ PREFIX = "/visit/{token}/{page}"
 MAX_IMAGE_MB = 50
 POLL_S = 0.5
 QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 85)
-NO_STORE = {"Cache-Control": "no-store"}  # or a browser keeps pictures after a sign-out
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from fastapi.concurrency import run_in_threadpool
 
 from robustsurg_deploy.analysis.areas import shares_and_confidence, shares_by_paint
 from robustsurg_deploy.apps.routes.common import (
-    NO_STORE,
     PREFIX,
     Style,
     TheSite,
@@ -19,6 +18,7 @@ from robustsurg_deploy.apps.routes.common import (
     picture,
     posted_image,
 )
+from robustsurg_deploy.apps.sign_in import NO_STORE
 from robustsurg_deploy.apps.visits import Still
 from robustsurg_deploy.drawing.overlay import NOT_PAINTED, Overlay
 from robustsurg_deploy.drawing.paints import paints_of

@@ -12,7 +12,6 @@ from robustsurg_deploy.apps.downloads import TITLES, Downloads
 from robustsurg_deploy.apps.history import in_words
 from robustsurg_deploy.apps.playback import Playback
 from robustsurg_deploy.apps.routes.common import (
-    NO_STORE,
     POLL_S,
     PREFIX,
     Style,
@@ -20,6 +19,7 @@ from robustsurg_deploy.apps.routes.common import (
     Visitor,
     painted,
 )
+from robustsurg_deploy.apps.sign_in import NO_STORE
 from robustsurg_deploy.drawing.overlay import Overlay
 from robustsurg_deploy.hosting.serving import receive
 from robustsurg_deploy.video.phantom import LABEL, PhantomSource
@@ -152,7 +152,7 @@ def review(
     frames = playback.review
     if time is not None:
         position = frames.position_at(time)
-    position = min(max(position + step, 0), len(frames) - 1)
+    position = frames.nearest_position(position + step)
     result = frames.result(position)
     overlay = Overlay(site.segmenter.description, playback.captioned(style), numbered=True)
     return painted(overlay, result, moving, position=position, index=result.index, time=result.time)

@@ -21,7 +21,7 @@ def track_at(
     site: TheSite, playback: Finished, style: Style, position: int, x: float, y: float
 ) -> dict[str, Any]:
     """The nearest of those that are drawn. `x` and `y` are shares of the frame's sides."""
-    result = playback.review.result(min(max(position, 0), len(playback.review) - 1))
+    result = playback.review.result(playback.review.nearest_position(position))
     height, width = result.source.size
     overlay = Overlay(site.segmenter.description, style)
 
