@@ -20,6 +20,24 @@ def _corner_weights(rows: int, columns: int) -> Array:
     return np.array(weights, np.float32)
 
 
+@functools.lru_cache(maxsize=16)
+def _corner_places(height: int, width: int) -> Array:
+    """(height + 1) x (width + 1) x 4: where each cell's corners lie in a flat plane of logits."""
+    places = np.pad(np.arange(height * width).reshape(height, width), 1, mode="edge")
+    return np.stack(_corners_of(places), axis=2)
+
+
+def _corners_of(padded: Array) -> list[Array]:
+    return [padded[:-1, :-1], padded[:-1, 1:], padded[1:, :-1], padded[1:, 1:]]
+
+
+def _winners(logits: Array) -> Mask:
+    """The argmax over classes. NumPy's own is slow along a first axis."""
+    ids = np.arange(len(logits), dtype=np.uint8)[:, None, None]
+    loses = logits < logits.max(axis=0)
+    return np.maximum(ids, loses * np.uint8(255)).min(axis=0)
+
+
 def upsample_argmax(logits: Array, size: Size) -> Mask:
     """The argmax of Kxhxw logits resized bilinearly, to within a pixel.
 
@@ -31,16 +49,13 @@ def upsample_argmax(logits: Array, size: Size) -> Mask:
         min(MAX_FACTOR, 2 * math.ceil(full / (2 * coarse)))
         for full, coarse in zip(size, (height, width), strict=True)
     )
-    winners = logits.argmax(axis=0).astype(np.uint8)
-    winners = cv2.copyMakeBorder(winners, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
-    corners = np.stack([winners[:-1, :-1], winners[:-1, 1:], winners[1:, :-1], winners[1:, 1:]])
+    winners = cv2.copyMakeBorder(_winners(logits), 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    corners = np.array(_corners_of(winners))
     lowest, highest = corners.min(axis=0), corners.max(axis=0)
     fine = lowest.repeat(columns, axis=1).repeat(rows, axis=0)
 
     y, x = np.nonzero(lowest != highest)
-    top, bottom = (y - 1).clip(min=0) * width, y.clip(max=height - 1) * width
-    left, right = (x - 1).clip(min=0), x.clip(max=width - 1)
-    at = np.stack([top + left, top + right, bottom + left, bottom + right], axis=1)
+    at = _corner_places(height, width)[y, x]
     flat = logits.reshape(classes, -1)
     weights = _corner_weights(rows, columns)
 
