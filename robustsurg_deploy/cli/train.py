@@ -53,7 +53,7 @@ def train(
 
     start = [f"start_from={json.dumps(model)}"] if model else []
     settings = None if is_finetuning else load_recipe(recipe, [*start, *(overrides or ())])
-    from robustsurg_deploy.training.finetuning.run import Request, finetune
+    from robustsurg_deploy.training.finetuning.run import Request, check_corrections, finetune
     from robustsurg_deploy.training.train import check_data
     from robustsurg_deploy.training.train import train as run
 
@@ -69,8 +69,10 @@ def train(
         roles=roles,
         overrides=overrides or (),
     )
-    if check and data:
-        check_data(settings or request.recipe(), data)
+    if check and settings and data:
+        check_data(settings, data)
+    elif check:
+        check_corrections(request)
     elif settings and data:
         print_result(run(settings, data, request.out))
     else:

@@ -33,6 +33,7 @@ from robustsurg_deploy.training.finetuning.tuning import (
 from robustsurg_deploy.training.fingerprint import fingerprint_of, fingerprint_of_frames
 from robustsurg_deploy.training.recipe import ExtraData, SegmentationRecipe
 from robustsurg_deploy.training.segmentation.start import start_check
+from robustsurg_deploy.training.train import check_data
 from robustsurg_deploy.weights import DEFAULT_MODEL, resolve_model
 from robustsurg_deploy.weights.backbones import is_at_hand
 
@@ -74,6 +75,13 @@ class Request:
 
 def _starting_from(model: str) -> str:
     return f"start_from={json.dumps(model)}"
+
+
+def check_corrections(request: Request) -> None:
+    """Read them as `finetune` would, and train nothing."""
+    assert request.data is not None
+    tuning = _open_tuning(request.recipe(), request.data, request.out)
+    check_data(tuning.judged_recipe, request.data)
 
 
 def finetune(request: Request) -> Path:

@@ -57,6 +57,7 @@ class Tuning:
         self.has_trial = recipe.data.split == "frame" or (
             recipe.data.split == "video" and len(recordings) > 1
         )
+        self.judged_recipe = recipe if self.has_trial else self._recipe_for_all
         self._trial = out / "trial"
         self.trial_checkpoint = self._trial / CHECKPOINT
         self.features = features_folder(recipe, out)
@@ -156,7 +157,7 @@ class Tuning:
         """Both sides are checkpoints, so that neither pays for rounding."""
         check = self.trial_frames if self.has_trial else self.all_frames
         dataset = with_stored_split(check.dataset, run) or check.dataset
-        settings = (self.recipe if self.has_trial else self._recipe_for_all).data
+        settings = self.judged_recipe.data
         frames = replace(dataset, samples=scored_samples(dataset, settings))
         before = open_segmenter(self._start, self.features)
         after = open_segmenter(run / CHECKPOINT, self.features)

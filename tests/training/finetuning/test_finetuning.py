@@ -137,6 +137,8 @@ def test_the_trial_holds_a_recording_out_and_the_final_model_trains_on_all(
 def test_one_recording_with_a_stapler_gives_a_model_that_names_and_tracks_it(cli, start, tmp_path):
     write_phantom_dataset(data := tmp_path / "data", videos=1, frames=6, size=(120, 214))
     (data / "classes.yaml").write_text("classes: {other: [0, 1, 2, 3, 4], grasper: 5, Stapler: 6}")
+    assert "Stapler" in cli(*tuning(data, tmp_path / "run", start), "--check").stdout
+    assert not (tmp_path / "run").exists()
     longer = "--set", "schedule={steps_per_epoch: 40, learning_rate: 0.002, warmup_steps: 3}"
     ended = cli(*tuning(data, tmp_path / "run", start), *longer)
     assert "'Stapler' is taken for an instrument" in ended.stderr
