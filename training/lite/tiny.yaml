@@ -1,0 +1,6 @@
+# `tiny`: the same last stage, at the small size alone.
+extends: lite.yaml
+seed: 4
+input_size: [160, 224]
+augmentation: {small_steps: 0}
+schedule: {epochs: 8}
