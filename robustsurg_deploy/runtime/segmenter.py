@@ -9,6 +9,7 @@ import cv2
 from robustsurg_deploy.backends.protocol import Backend
 from robustsurg_deploy.backends.registry import load_backend, locate
 from robustsurg_deploy.runtime.instruments.listing import instruments_of_frame
+from robustsurg_deploy.runtime.keeping_up import advising_once
 from robustsurg_deploy.runtime.model import Model
 from robustsurg_deploy.runtime.result import Result
 from robustsurg_deploy.runtime.session import Session
@@ -26,7 +27,7 @@ from robustsurg_deploy.video.reading.options import Reading, Stereo
 from robustsurg_deploy.video.reading.stills import Still, still_frame
 from robustsurg_deploy.video.source import Source
 from robustsurg_deploy.video.span import Span
-from robustsurg_deploy.weights import DEFAULT_MODEL
+from robustsurg_deploy.weights import DEFAULT_MODEL, QUICKEST_MODEL, is_bundled
 
 Streamable = str | Path | int | Source | Iterable[Image] | Iterable[str | Path]
 
@@ -135,7 +136,15 @@ class Segmenter:
         # A queue in front of a live source would only add lag, and arrays may be a live source.
         if self.cores.overlap and not (opened.is_live or isinstance(opened, ArraySource)):
             return session.take_ahead(frames, stop)
-        return session.take_all(frames, stop)
+        results = session.take_all(frames, stop)
+        if opened.is_live and self._has_quicker_sibling:
+            return advising_once(results, opened)
+        return results
+
+    @property
+    def _has_quicker_sibling(self) -> bool:
+        """No bundled model can stand in for the user's own."""
+        return is_bundled(self.model_path) and self.description.name != QUICKEST_MODEL
 
     def _open(
         self, source: Any, span: Span, reading: Reading, join: bool, ca_file: str | Path | None

@@ -7,7 +7,8 @@ from robustsurg_deploy.support.files import cache_folder
 
 FOLDER = Path(__file__).parent
 DEFAULT_MODEL = "lite"
-BUNDLED = (DEFAULT_MODEL, "large")
+QUICKEST_MODEL = "tiny"
+BUNDLED = (DEFAULT_MODEL, QUICKEST_MODEL, "large")
 MODEL_CARD = FOLDER / "MODEL_CARD.md"
 
 
