@@ -11,7 +11,7 @@ from robustsurg_deploy.support.files import write_json
 QUICK = ["latency", "paper", "dife", "peers", "video", "accuracy", "steadiness", "familiarity"]
 QUICK += ["precision", "transcode", "instruments", "reports", "browser", "service", "memory"]
 QUICK += ["views"]
-LONG = ["soak", "stopping", "gpu", "text", "sharing", "distillation"]
+LONG = ["soak", "stopping", "gpu", "text", "sharing", "distillation", "yolo"]
 
 
 def main() -> None:
