@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from importlib import import_module
 from pathlib import Path
 
@@ -12,6 +13,14 @@ QUICK = ["latency", "paper", "dife", "peers", "video", "accuracy", "steadiness",
 QUICK += ["precision", "transcode", "instruments", "reports", "browser", "service", "memory"]
 QUICK += ["views"]
 LONG = ["soak", "stopping", "gpu", "text", "sharing", "distillation", "yolo"]
+FOR_EACH_KIND_OF_CPU = ["latency", "transcode", "video"]
+
+
+def instructions() -> str:
+    """Those that INT8 convolutions use on this x86 processor, under Linux."""
+    is_held_back = os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2"
+    has_vnni = "_vnni" in Path("/proc/cpuinfo").read_text()
+    return "VNNI" if has_vnni and not is_held_back else "AVX2"
 
 
 def main() -> None:
@@ -24,8 +33,10 @@ def main() -> None:
     for name in set(arguments.names) - {*QUICK, *LONG}:
         parser.error(f"no benchmark '{name}'")
     for name in arguments.names or QUICK:
-        figures = {"cpu": cpu_name()} | import_module(f"benchmarks.{name}").measure(arguments.data)
-        write_json(arguments.out / f"{name}.json", figures)
+        machine = {"cpu": cpu_name(), "instructions": instructions()}
+        figures = machine | import_module(f"benchmarks.{name}").measure(arguments.data)
+        stem = f"{name}.{instructions().lower()}" if name in FOR_EACH_KIND_OF_CPU else name
+        write_json(arguments.out / f"{stem}.json", figures)
         print(name, json.dumps(figures, indent=1))
 
 

@@ -51,10 +51,14 @@ def footage(data: Path) -> dict[str, Iterable[Image]]:
     }
 
 
-def measure(data: Path, model: str = "lite") -> Figures:
+def measure_model(data: Path, model: str) -> Figures:
     segmenter = Segmenter(model, "openvino")
     verdicts = {
         name: [bool(segmenter(frame).familiar) for frame in frames]
         for name, frames in footage(data).items()
     }
     return {name: {"frames": len(each), "familiar": sum(each)} for name, each in verdicts.items()}
+
+
+def measure(data: Path) -> Figures:
+    return {model: measure_model(data, model) for model in ("lite", "tiny")}

@@ -1,7 +1,10 @@
-"""The bundled model from an 854x480 frame to its mask, against the yardstick and plain PyTorch."""
+"""The bundled models from an 854x480 frame to its mask, against the yardstick and plain PyTorch."""
 
-import tempfile
+import itertools
+from collections.abc import Callable
 from pathlib import Path
+
+import cv2
 
 from benchmarks.common import (
     Figures,
@@ -13,40 +16,72 @@ from benchmarks.common import (
 )
 from robustsurg_deploy import Segmenter
 from robustsurg_deploy.bench.timing import interleave, percentiles
-from robustsurg_deploy.export.model_file import export_model
+from robustsurg_deploy.support.arrays import Image
+from robustsurg_deploy.video.reading.sources import open_source
 
-OTHER_SIZES = [(160, 224)]
+RATE = 25
+SESSION_FRAMES = 500
+FRAME_SIZE = (480, 854)
+PACING_ROUNDS, PACING_FRAMES = 5, 50
 
 
-def ways_to_run(data: Path) -> dict[str, Segmenter]:
-    models = {name: Segmenter(backend=name) for name in ("openvino", "onnxruntime", "torch")}
-    with tempfile.TemporaryDirectory() as folder:
-        for size in set(OTHER_SIZES) - {models["openvino"].description.input_size}:
-            path = Path(folder, f"{size[0]}x{size[1]}.onnx")
-            export_model("lite", path, "int8", size, data / "cholecseg8k")
-            models[f"openvino {path.stem}"] = Segmenter(path, "openvino")
-    return models
+def ways_to_run() -> dict[str, Segmenter]:
+    return {
+        "lite": Segmenter("lite", "openvino"),
+        "tiny": Segmenter("tiny", "openvino"),
+        "lite on onnxruntime": Segmenter("lite", "onnxruntime"),
+        "lite on torch": Segmenter("lite", "torch"),
+    }
+
+
+def in_yardsticks(times_ms: dict[str, float], yardstick_ms: float) -> Figures:
+    return {
+        name: {"ms": round(ms, 1), "yardsticks": round(ms / yardstick_ms, 2)}
+        for name, ms in times_ms.items()
+    }
+
+
+def frame_to_mask(frames: list[Image]) -> Figures:
+    contenders = {name: on_frames(model, frames) for name, model in ways_to_run().items()}
+    contenders["plain pytorch"] = on_frames(plain_pytorch("lite"), frames)
+    times = medians_ms({"yardstick": yardstick()} | contenders, 200)
+    return in_yardsticks(times, times["yardstick"])
+
+
+def session_of(model: str, frames: list[Image]) -> Callable[[int], object]:
+    """Smoothing, instruments with their tracks, and the full-size mask."""
+    session = Segmenter(model, "openvino").session()
+    coming = itertools.cycle(frames)
+    return lambda index: session(next(coming)).mask
+
+
+def paced_sessions(data: Path) -> Figures:
+    """On a clip with two instruments. The yardstick is paced with them."""
+    clip = itertools.islice(open_source(data / "clips/video25.mp4").frames(), SESSION_FRAMES)
+    frames = [cv2.resize(frame.pixels, FRAME_SIZE[::-1]) for frame in clip]
+    sessions = {model: session_of(model, frames) for model in ("lite", "tiny")}
+    times = interleave({"yardstick": yardstick()} | sessions, SESSION_FRAMES, RATE)
+    unit = percentiles(times["yardstick"])["p50"]
+    return {name: in_yardsticks(percentiles(each), unit) for name, each in times.items()}
+
+
+def cost_of_pacing(frames: list[Image]) -> Figures:
+    """`lite` flat out and paced, in ms. One thread has no helper to fall asleep between frames."""
+    runs = {
+        "all threads": on_frames(Segmenter("lite", "openvino"), frames),
+        "one thread": on_frames(Segmenter("lite", "openvino", threads=1), frames),
+    }
+    seconds: dict[str, list[float]] = {}
+    for _, name, pace in itertools.product(range(PACING_ROUNDS), runs, (None, RATE)):
+        times = interleave({name: runs[name]}, PACING_FRAMES, pace)[name]
+        seconds.setdefault(f"{name}, {'paced' if pace else 'flat out'}", []).extend(times)
+    return {name: percentiles(each) for name, each in seconds.items()}
 
 
 def measure(data: Path) -> Figures:
-    models = ways_to_run(data)
     frames = validation_frames(data)
-    contenders = {name: on_frames(model, frames) for name, model in models.items()}
-    contenders["plain"] = on_frames(plain_pytorch("lite"), frames)
-    times = medians_ms({"yardstick": yardstick()} | contenders, 80)
-    paced = percentiles(interleave({"openvino": contenders["openvino"]}, 250, pace=25)["openvino"])
-    flat_out = percentiles(interleave({"openvino": contenders["openvino"]}, 500)["openvino"])
     return {
-        "yardstick_ms": times["yardstick"],
-        "plain_pytorch_ms": times["plain"],
-        "paced_ms": paced,
-        "flat_out_ms": flat_out,
-    } | {
-        name: {
-            "p50_ms": times[name],
-            "yardsticks": round(times[name] / times["yardstick"], 3),
-            "times_faster_than_torch_backend": round(times["torch"] / times[name], 2),
-            "times_faster_than_plain_pytorch": round(times["plain"] / times[name], 2),
-        }
-        for name in models
+        "frame to mask": frame_to_mask(frames),
+        "paced sessions": paced_sessions(data),
+        "pacing": cost_of_pacing(frames),  # last, since `threads` also limits OpenCV
     }

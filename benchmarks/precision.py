@@ -1,4 +1,4 @@
-"""What INT8 and a smaller input cost in accuracy. Unlike a time, it holds on any machine."""
+"""What INT8 and `tiny` cost in accuracy. Unlike a time, it holds on any machine."""
 
 from pathlib import Path
 
@@ -12,5 +12,5 @@ def measure(data: Path) -> Figures:
     validation = open_dataset(data / "cholecseg8k").subset("val")
     return {
         name: {"merged_miou": summarise(score(model, validation))["merged"]["miou"]}
-        for name, model in ways_to_run(data).items()
+        for name, model in ways_to_run().items()
     }

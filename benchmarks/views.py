@@ -75,6 +75,7 @@ def measure(data: Path) -> Figures:
     clips = {name: lite.stream(data / f"clips/{name}.mp4") for name in CLIPS}
     return {
         "lite": by_frame(lite, data),
+        "tiny": by_frame(Segmenter("tiny", "openvino"), data),
         "lite in a session": {
             name: counted(result.view for result in results) for name, results in clips.items()
         },

@@ -64,6 +64,7 @@ def measure(data: Path) -> Figures:
     contenders = {
         "yardstick": yardstick(),
         "lite": on_frames(lite, frames),
+        "tiny": on_frames(Segmenter("tiny", "openvino"), frames),
         "lite, network alone": lambda index: lite.engine.infer(small),
     }
     with tempfile.TemporaryDirectory() as folder:
