@@ -11,10 +11,9 @@ from robustsurg_deploy.export.model_file import export_model
 from robustsurg_deploy.training.recipe import load_recipe
 from robustsurg_deploy.training.train import train
 
-RECIPE = Path("training/lite/lite.yaml")
+RECIPE = Path("training/lite/taught.yaml")
 RUNS = Path("runs/distillation")
 SHORT = [
-    "start_from=runs/lite-0.2.0.safetensors",
     "compile=false",
     "fit_familiarity=false",
     "schedule={epochs: 1, steps_per_epoch: 250, decay_reach: 1, warmup_steps: 20}",

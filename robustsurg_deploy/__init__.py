@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from robustsurg_deploy.runtime.session import Session
     from robustsurg_deploy.studies.reports import Reports, read_reports
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Classifier",
     "Instrument",

@@ -16,6 +16,7 @@ model:
   veto:
     classes: [liver, gallbladder, cystic_duct, hepatic_vein, liver_ligament]
     threshold: 0
+    own_vote: true
 validated: [cystic_duct, trocar]  # on other data than CholecSeg8k's; see the model card
 data:
   more_classes: [trocar]
