@@ -113,11 +113,7 @@ class ReportSink:
             "model": {
                 "name": description.name,
                 "sha256": self._provenance.model,
-                "not_validated": [
-                    info.name
-                    for info in description.classes
-                    if not info.validated and info.role != "background"
-                ],
+                "not_validated": [info.name for info in description.classes if not info.validated],
             },
             "backend": str(self._segmenter.backend),
             "settings": self._provenance.settings,

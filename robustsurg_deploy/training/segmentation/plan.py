@@ -131,7 +131,8 @@ def _choose_architecture(
 def _describe_classes(
     labels: LabelSpace, kept: ModelDescription | None, validated: Sequence[str]
 ) -> tuple[ClassInfo, ...]:
-    classes = list(describe_classes(labels.class_names, labels.roles, [False] * len(labels.roles)))
+    needs_no_score = [role == "background" for role in labels.roles]
+    classes = list(describe_classes(labels.class_names, labels.roles, needs_no_score))
     if kept:
         classes[: len(kept.classes)] = kept.classes
     for index in labels.ids_of(validated, "validated"):

@@ -45,7 +45,7 @@ def judged(
 ) -> tuple[ClassInfo, ...]:
     """A class that the held-out frames show is validated if it scores well enough there.
 
-    The others stay as they are, as do those that the labels cannot tell from one another.
+    The others stay as they are, as do the background and those that the labels cannot tell apart.
     Classes named for `kinds` are scored as one, since another output gives instruments their names.
     """
     ious, shared = metrics.class_metrics(confusion)["iou"], alignment.from_model[: len(classes)]
@@ -58,7 +58,7 @@ def judged(
         ious[ids] = 100 * both / max(1, confusion[ids].sum() + confusion[:, ids].sum() - both)
     return tuple(
         info.model_copy(update={"validated": bool(ious[index] >= MIN_VALIDATED_IOU)})
-        if is_shown[index] and (shared == index).sum() == 1
+        if is_shown[index] and (shared == index).sum() == 1 and info.role != "background"
         else info
         for info, index in zip(classes, shared, strict=True)
     )
