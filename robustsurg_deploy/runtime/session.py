@@ -37,7 +37,7 @@ class Session:
         self._smoother = Smoother(model.finder.class_ids) if smooth else None
         self._instruments = TrackedInstruments(model.finder)
         self._familiarity = SteadyFamiliarity()
-        self._familiarity_inside = SteadyFamiliarity()
+        self._familiar: bool | None = None
         self._view = SteadyView()
         self._index = -1
         self._time = -PERIOD
@@ -87,12 +87,16 @@ class Session:
         return self._framing.scope.scaled(frame.reduction)
 
     def _steady_familiar(self, prediction: Prediction) -> bool | None:
-        """A frame that is not inside the body is no reason to distrust those that follow it."""
-        familiar, time = prediction.familiar, prediction.frame.time
+        """Trust comes back only inside the body, and frames outside it do not delay that."""
         is_inside = counts_as_inside(prediction.view)
-        of_all_frames = self._familiarity(familiar, time)
-        of_frames_inside = self._familiarity_inside(familiar if is_inside else None, time)
-        return of_frames_inside if is_inside else of_all_frames
+        steady = self._familiarity(
+            prediction.familiar if is_inside else None, prediction.frame.time
+        )
+        if is_inside:
+            self._familiar = steady
+        elif self._familiar is not False:
+            self._familiar = prediction.familiar
+        return self._familiar
 
     def _follow(self, prediction: Prediction) -> Result:
         stopwatch = Stopwatch()

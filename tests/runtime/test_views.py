@@ -61,4 +61,4 @@ def test_without_views_every_frame_counts_as_inside():
 
 def test_familiarity_does_not_flicker_in_a_trocar(segmenter, real_data):
     results = segmenter.stream(real_data / "clips/video05.mp4", fps=5)
-    assert len(runs([result.familiar for result in results])) <= 6
+    assert len(runs([result.familiar for result in results])) <= 3
