@@ -1,4 +1,4 @@
-# The first stage of `lite`: it narrows release 0.2.0's network, which then learns from the labels,
+# The first stage: it narrows release 0.2.0's network, which then learns from the labels,
 # soft scores and features of `large`. README.md has the commands.
 extends: base.yaml
 start_from: runs/lite-0.2.0.safetensors
