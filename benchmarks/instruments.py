@@ -113,6 +113,7 @@ def measure(data: Path, model: str = "lite") -> Figures:
     robotic = find_files(data / "desmoke", IMAGE_SUFFIXES)
     return {
         "m2cai16 val": score_instruments(segmenter, boxes),
+        "m2cai16 val, by tiny": score_instruments(Segmenter("tiny"), boxes),
         "endoscapes val": tip_errors(segmenter, data / "endoscapes/val", "endoscapes"),
         "robustmis val": tip_errors(segmenter, data / "robustmis/val", "robustmis"),
         "strange names": {

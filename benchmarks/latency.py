@@ -66,7 +66,7 @@ def paced_sessions(data: Path) -> Figures:
 
 
 def cost_of_pacing(frames: list[Image]) -> Figures:
-    """`lite` flat out and paced, in ms. One thread has no helper to fall asleep between frames."""
+    """`lite` flat out and paced, in ms. One thread has no helper that must be woken."""
     runs = {
         "all threads": on_frames(Segmenter("lite", "openvino"), frames),
         "one thread": on_frames(Segmenter("lite", "openvino", threads=1), frames),
