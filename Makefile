@@ -4,6 +4,8 @@ BIN := $(VENV)/bin
 NEWEST_PYTHON ?= python3.13
 LABELLING_TOOLS := $(VENV)/labelling-tools
 NEWEST := $(CURDIR)/.venv-newest
+# Tests start hundreds of processes, each of which would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-newest lint labelling-tools
 
