@@ -273,11 +273,26 @@ def test_a_second_recording_replaces_an_upload_and_damage_is_told(visit, tmp_pat
     expect(page.locator("#rs-video .rs-refusal")).to_be_hidden()
 
 
+# The Image tab's first answer, that it has no image, is read only once `release` is called.
+SLOW_TO_READ = """
+const text = Blob.prototype.text;
+Blob.prototype.text = async function () {
+  const content = await text.call(this);
+  const isHeld = content === "{}" && robustsurg.image.isInView && !window.release;
+  if (isHeld) await new Promise((resolve) => (window.release = resolve));
+  return content;
+};
+"""
+
+
 def test_an_image_is_compared_measured_and_saved(visit, segmenter):
-    page = visit("Image")
+    page = visit("Image", SLOW_TO_READ)
+    page.wait_for_function("() => Boolean(window.release)")
     page.route("**/image?*large.png*", lambda route: None)
     choose(page, named("large.png", encoded(quadrants())), "image")
-    expect(page.locator("#rs-image .rs-message")).to_contain_text("large.png")
+    expect_state(page, "uploading", "image")
+    page.evaluate("release()")
+    assert "large.png" in page.locator("#rs-image .rs-message").text_content()
     choose(page, named("frame.tif", encoded(PHANTOM, "TIFF")), "image")
     expect(page.locator("#rs-image .rs-name")).to_have_text("frame.tif")
     assert np.abs(pixels(page, ".rs-compare canvas >> nth=0") - PHANTOM).mean() < 3

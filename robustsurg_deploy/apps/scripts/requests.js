@@ -25,7 +25,12 @@ async function send(url, { method = "GET", body, signal, onProgress }) {
   });
   signal?.removeEventListener("abort", abort);
   signal?.throwIfAborted();
-  const code = request.status, json = async () => JSON.parse(await request.response.text());
+  const code = request.status;
+  const json = async () => {
+    const text = await request.response.text();
+    signal?.throwIfAborted(); // or the answer would overwrite what has begun meanwhile
+    return JSON.parse(text);
+  };
   if (code === 401 || code === 410) tab.startAfresh(ENDED);
   if ([0, 502, 503, 504].includes(code)) throw new Unreachable(); // the last three are a proxy's
   if (code >= 400) {
