@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from robustsurg_deploy.runtime.instruments.instance_map import NEIGHBOURS
+from robustsurg_deploy.runtime.upsampling import winning_classes
 from robustsurg_deploy.support.arrays import Array
 
 STEP = 1 / 24
@@ -20,7 +21,7 @@ class PackedLogits:
 
     @classmethod
     def of(cls, logits: Array) -> "PackedLogits":
-        winners = logits.argmax(axis=0)
+        winners = winning_classes(logits)
         steps = ((logits.max(axis=0) - logits) / STEP).round().clip(1, 255).astype(np.uint8)
         np.put_along_axis(steps, winners[None], 0, axis=0)
         return cls(steps.shape, zlib.compress(steps.tobytes(), 1), logits[_rivals(steps)])

@@ -31,7 +31,7 @@ def _corners_of(padded: Array) -> list[Array]:
     return [padded[:-1, :-1], padded[:-1, 1:], padded[1:, :-1], padded[1:, 1:]]
 
 
-def _winners(logits: Array) -> Mask:
+def winning_classes(logits: Array) -> Mask:
     """The argmax over classes. NumPy's own is slow along a first axis."""
     ids = np.arange(len(logits), dtype=np.uint8)[:, None, None]
     loses = logits < logits.max(axis=0)
@@ -49,7 +49,7 @@ def upsample_argmax(logits: Array, size: Size) -> Mask:
         min(MAX_FACTOR, 2 * math.ceil(full / (2 * coarse)))
         for full, coarse in zip(size, (height, width), strict=True)
     )
-    winners = cv2.copyMakeBorder(_winners(logits), 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    winners = cv2.copyMakeBorder(winning_classes(logits), 1, 1, 1, 1, cv2.BORDER_REPLICATE)
     corners = np.array(_corners_of(winners))
     lowest, highest = corners.min(axis=0), corners.max(axis=0)
     fine = lowest.repeat(columns, axis=1).repeat(rows, axis=0)
