@@ -12,10 +12,12 @@ import PIL.Image
 from playwright.sync_api import sync_playwright
 
 from tests.helpers.feeds import free_port, wait_for_port
+from tests.helpers.proxies import NAME
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+QUIET += [f"--host-resolver-rules=MAP {NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+QUIET += ["--no-proxy-server"]
 RECORD_FRAMES = """
 window.shown = [];
 document.addEventListener("robustsurg:frame", (e) => shown.push([performance.now(), e.detail.lag]));
