@@ -1,6 +1,7 @@
 """The bundled models from an 854x480 frame to its mask, against the yardstick and plain PyTorch."""
 
 import itertools
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -65,16 +66,27 @@ def paced_sessions(data: Path) -> Figures:
     return {name: in_yardsticks(percentiles(each), unit) for name, each in times.items()}
 
 
+def stay_awake(seconds: float) -> None:
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end:
+        pass
+
+
 def cost_of_pacing(frames: list[Image]) -> Figures:
-    """`lite` flat out and paced, in ms. One thread has no helper that must be woken."""
+    """`tiny`, which idles longest, in ms. One thread has no helper that must be woken."""
     runs = {
-        "all threads": on_frames(Segmenter("lite", "openvino"), frames),
-        "one thread": on_frames(Segmenter("lite", "openvino", threads=1), frames),
+        "all threads": on_frames(Segmenter("tiny", "openvino"), frames),
+        "one thread": on_frames(Segmenter("tiny", "openvino", threads=1), frames),
+    }
+    waits: dict[str, Callable[[float], None]] = {
+        "flat out": lambda seconds: None,
+        "paced": time.sleep,
+        "paced but awake": stay_awake,
     }
     seconds: dict[str, list[float]] = {}
-    for _, name, pace in itertools.product(range(PACING_ROUNDS), runs, (None, RATE)):
-        times = interleave({name: runs[name]}, PACING_FRAMES, pace)[name]
-        seconds.setdefault(f"{name}, {'paced' if pace else 'flat out'}", []).extend(times)
+    for _, name, way in itertools.product(range(PACING_ROUNDS), runs, waits):
+        times = interleave({name: runs[name]}, PACING_FRAMES, RATE, waits[way])[name]
+        seconds.setdefault(f"{name}, {way}", []).extend(times)
     return {name: percentiles(each) for name, each in seconds.items()}
 
 

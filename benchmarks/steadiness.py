@@ -23,7 +23,7 @@ def score_clips(segmenter: Segmenter, clips: list[Path], smooth: bool) -> Figure
         for path in clip.glob("*.png"):
             truth = np.asarray(open_picture(path))
             confusion += metrics.confusion_matrix(truth, masks[int(path.stem)], 13)
-    merged = metrics.merge_as_endovit(confusion, segmenter.classes)
+    merged = metrics.merge_as_endovit(confusion, segmenter.classes[:13])
     assert merged is not None
     return {
         "flicker_percent": round(100 * float(np.mean(flicker)), 3),

@@ -20,12 +20,15 @@ def percentiles(seconds: Sequence[float]) -> dict[str, float]:
 
 
 def interleave(
-    contenders: Mapping[Key, Callable[[int], object]], count: int, pace: float | None = None
+    contenders: Mapping[Key, Callable[[int], object]],
+    count: int,
+    pace: float | None = None,
+    wait: Callable[[float], None] = time.sleep,
 ) -> dict[Key, list[float]]:
     """Seconds for calls 0 ... count-1 of each contender, after warm-up calls with index -1.
 
     They take turns, so that a slow spell of the machine hits all alike. With `pace`, calls
-    start that many times a second, and the processor idles between them as it does on a feed.
+    start that many times a second, with a `wait` between them. Sleeping is what a feed does.
     """
     for run in contenders.values():
         run(-1)  # may compile
@@ -43,7 +46,7 @@ def interleave(
                 run(index)
                 times[key].append(time.perf_counter() - started)
                 if pace:
-                    time.sleep(max(0, 1 / pace - times[key][-1]))
+                    wait(max(0, 1 / pace - times[key][-1]))
     return times
 
 

@@ -17,7 +17,7 @@ LOYALTY = 0.2  # logit bonus for a cell's previous class
 CUT_LEVELS = 16.0  # a median difference above this is a cut
 MAX_GAP_S = 0.5
 CHANNEL_MEAN = np.full(3, 1 / 3, np.float32)
-MIN_FLOW_SIDE = 48
+MIN_FLOW_SIDE = 40  # that of `tiny`'s logits; a finer flow makes them no steadier
 
 
 class _Past(NamedTuple):

@@ -23,9 +23,11 @@ def is_blank(picture: Image) -> bool:
     samples = cv2.resize(
         picture, (SAMPLES * across, SAMPLES * down), interpolation=cv2.INTER_NEAREST
     )
-    cells = cv2.resize(samples, CELLS, interpolation=cv2.INTER_AREA).reshape(-1, 3)
-    is_flat = (np.abs(cells - np.median(cells, axis=0)) <= FLAT_LEVELS).all(axis=1)
-    return bool(is_flat.mean() >= FLAT_SHARE)
+    cells = cv2.resize(samples, CELLS, interpolation=cv2.INTER_AREA)
+    count = across * down
+    median = np.sort(cells.reshape(count, 3), axis=0, kind="stable")[count // 2].astype(float)
+    flat = cv2.inRange(cells, median - FLAT_LEVELS, median + FLAT_LEVELS)
+    return cv2.countNonZero(flat) >= FLAT_SHARE * count
 
 
 def decoded_layer(encoded: str, outputs: int) -> Array:
