@@ -1,38 +1,42 @@
-"""What each kind of lesson from `large`, and narrower blocks, do to a short run of `lite`.
+"""What each kind of lesson from `large` does to a short run of the small network, at `tiny`'s size.
 
-It needs the start that training/lite/README.md sets up, and keeps its runs in runs/distillation.
+It needs the first stages of training/lite/README.md, and keeps its runs in runs/distillation.
 """
 
+import json
 from pathlib import Path
 
 from benchmarks.accuracy import measure_model
 from benchmarks.common import Figures
 from robustsurg_deploy.export.model_file import export_model
+from robustsurg_deploy.support.files import write_json
 from robustsurg_deploy.training.recipe import load_recipe
 from robustsurg_deploy.training.train import train
 
 RECIPE = Path("training/lite/taught.yaml")
 RUNS = Path("runs/distillation")
 SHORT = [
-    "compile=false",
+    "start_from=runs/settled/last.safetensors",
+    "input_size=[160, 224]",
+    "augmentation.small_steps=0",
     "fit_familiarity=false",
-    "schedule={epochs: 1, steps_per_epoch: 250, decay_reach: 1, warmup_steps: 20}",
+    "schedule={epochs: 1, steps_per_epoch: 400, decay_reach: 1, warmup_steps: 20}",
     "schedule.learning_rate=0.0007",
 ]
-FULL_WIDTH = "model.lite_inner_widths=[64, 128, 256, 512]"
 ARMS = {
-    "labels": [FULL_WIDTH, "loss={distillation: 0, features: 0}"],
-    "soft scores": [FULL_WIDTH, "loss.features=0"],
-    "soft scores and features": [FULL_WIDTH],
-    "the same, narrowed": [],
+    "labels": ["teacher=null", "loss={distillation: 0, features: 0}"],
+    "soft scores": ["loss.features=0"],
+    "soft scores and features": [],
 }
 
 
 def measure_arm(data: Path, arm: str) -> Figures:
     out = RUNS / arm
-    checkpoint = train(load_recipe(RECIPE, [*SHORT, *ARMS[arm]]), data / "cholecseg8k", out)
-    export_model(checkpoint, out / "model.onnx")
-    return measure_model(data, str(out / "model.onnx"))
+    if not (kept := out / "figures.json").exists():
+        checkpoint = train(load_recipe(RECIPE, [*SHORT, *ARMS[arm]]), data / "cholecseg8k", out)
+        export_model(checkpoint, out / "model.onnx")
+        write_json(kept, measure_model(data, str(out / "model.onnx")))
+    return dict(json.loads(kept.read_bytes()))
 
 
 def measure(data: Path) -> Figures:
