@@ -1,6 +1,6 @@
 """Put a trained `large` into the package: its checkpoint, and the skeleton of its model file.
 
-python training/large/bundle.py runs/large/last.safetensors runs/large/large.int8.onnx
+python training/large/bundle.py runs/veto/last.safetensors runs/veto/large.int8.onnx
 """
 
 import shutil
