@@ -1,6 +1,6 @@
 """What each kind of lesson from `large` does to a short run of the small network, at `tiny`'s size.
 
-It needs the first stages of training/lite/README.md, and keeps its runs in runs/distillation.
+It needs the `settled` stage of training/lite/README.md, and keeps its runs in runs/distillation.
 """
 
 import json

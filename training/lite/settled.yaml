@@ -1,4 +1,4 @@
-# The last stage, in which the rate falls to zero.
+# The third stage, in which the rate falls to zero.
 extends: labelled.yaml
 start_from: runs/labelled/last.safetensors
 seed: 3
