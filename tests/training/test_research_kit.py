@@ -97,8 +97,13 @@ from robustsurg_deploy.cli.train import main
 from robustsurg_deploy.training.loop import Trainer
 
 def run(trainer, run=Trainer.run):
+    heights = []
+    def note_height(module, inputs):
+        heights.extend([inputs[0].shape[2]] if module.training else [])
+    trainer.network.register_forward_pre_hook(note_height)
     run(trainer)
     kept = trainer.task.state_dict() | {"weights": trainer.network.head.classifier.weight.detach()}
+    kept["heights"] = torch.tensor(heights)
     kept["own batches"] = trainer.network.head.top[1].running_mean
     torch.save(kept, f"rank{os.environ['RANK']}.pt")
 
@@ -107,15 +112,17 @@ main()
 """
 
 
-def test_two_processes_share_one_mask_and_one_set_of_weights(phantom_data, tmp_path):
+def test_two_processes_share_their_masks_weights_and_input_sizes(phantom_data, tmp_path):
     (tmp_path / "rank.py").write_text(RANK_PROGRAM)
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     launch += ["--master-addr=127.0.0.1", f"--master-port={free_port()}", "rank.py"]
     arguments = [ROOT / "training/phantom.yaml", "--data", phantom_data, "--out", "run"]
-    arguments += ["--set", "schedule.steps_per_epoch=2"]
+    arguments += ["--set", "schedule.steps_per_epoch=3"]
+    arguments += ["--set", "augmentation={small_steps: 0.5, small_size: [32, 48]}"]
     ended = subprocess.run([*launch, *arguments], cwd=tmp_path, capture_output=True, text=True)
     assert ended.returncode == 0 and "2 x cpu" in ended.stderr, ended.stderr
     first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
     assert not torch.equal(first.pop("own batches"), second["own batches"])
+    assert set(first["heights"].tolist()) == {32, 64}
     assert first["layer1"].any() and all(torch.equal(first[key], second[key]) for key in first)
     assert Segmenter(tmp_path / "run/best.safetensors")(np.zeros((9, 9, 3), "B")).familiar is False

@@ -36,7 +36,7 @@ class BatchAugmenter:
         self._compose = SceneAugmenter(settings, labels, device)
 
     def __call__(self, planes: Tensor, size: Size, lessons: Lesson | None = None) -> Batch:
-        if self._settings.small_steps and torch.rand(()) < self._settings.small_steps:
+        if self._settings.small_steps and _shared_draw(planes.device) < self._settings.small_steps:
             size = self._settings.small_size
         frames, labels = images_and_labels(planes)
         if lessons:
@@ -48,3 +48,11 @@ class BatchAugmenter:
             return Batch(images, labels, scenes)
         labels, came_from = origins.unmarked(labels)
         return Batch(images, labels, scenes, lessons=lessons, origins=came_from)
+
+
+def _shared_draw(device: torch.device) -> float:
+    """One random number for all processes. A small step saves no time if another's is large."""
+    draw = torch.rand(()).to(device)
+    if torch.distributed.is_initialized():
+        torch.distributed.broadcast(draw, src=0)
+    return draw.item()
