@@ -24,6 +24,8 @@ from robustsurg_deploy.training.task import Task
 
 log = logging.getLogger(__name__)
 
+EARLIER_LITE_CLASSES = 13  # it had no trocar
+
 
 def check_data(recipe: Recipe, data: Path) -> None:
     if isinstance(recipe, SegmentationRecipe):
@@ -35,13 +37,16 @@ def check_data(recipe: Recipe, data: Path) -> None:
         print_table(split, ["class", "patches"], Counter(patch.label for patch in patches).items())
 
 
-def _stored_architecture(
-    state: dict[str, Any], recipe: SegmentationRecipe
-) -> SegmentationArchitecture | None:
+def _stored_run(state: dict[str, Any], recipe: SegmentationRecipe) -> StoredRun:
+    """Runs from before release 0.3.0 have no fingerprint, and their `lite` was another one."""
+    had_earlier_lite = recipe.start_from == "lite" and "fingerprint" not in state
+    architecture = None
     if "architecture" in state:
-        return SegmentationArchitecture.model_validate(state["architecture"])
-    # Version 1 did not record it, and the bundled model has changed since.
-    return SegmentationArchitecture(backbone="lite") if recipe.start_from == "lite" else None
+        architecture = SegmentationArchitecture.model_validate(state["architecture"])
+    elif had_earlier_lite:  # release 0.1.0 did not record it
+        architecture = SegmentationArchitecture(backbone="lite")
+    start_classes = EARLIER_LITE_CLASSES if had_earlier_lite else None
+    return StoredRun(architecture, state["split"], start_classes)
 
 
 def _refuse_other_data(state: dict[str, Any], task: Task, out: Path) -> None:
@@ -70,7 +75,7 @@ def train(recipe: Recipe, data: Path, out: Path) -> Path:
     torch.manual_seed(recipe.seed)
     task: Task
     if isinstance(recipe, SegmentationRecipe):
-        stored = StoredRun(_stored_architecture(state, recipe), state["split"]) if state else None
+        stored = _stored_run(state, recipe) if state else None
         task = SegmentationTask(recipe, data, out, accelerator, stored)
     else:
         task = ClassificationTask(recipe, data, accelerator, state["split"] if state else None)

@@ -30,6 +30,7 @@ class StoredRun(NamedTuple):
 
     architecture: SegmentationArchitecture | None
     split: Split
+    start_classes: int | None  # how many its start had, if that has gained more since
 
 
 def start_check(

@@ -43,7 +43,7 @@ class SegmentationTask:
         self.accelerator = accelerator
         self._out = out
         device = accelerator.device
-        start, started = load_segmenter(recipe.start_from) if recipe.start_from else (None, None)
+        start, started = _load_start(recipe, stored)
         self.plan = plan = plan_run(recipe, data, started, stored)
         self.split = plan.split
         self.fingerprint = _fingerprint(recipe, plan)
@@ -181,6 +181,21 @@ class SegmentationTask:
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         self._imitation.sums = state.pop(ADAPTER_KEY, None)
         self._whitening.masks = state
+
+
+def _load_start(
+    recipe: SegmentationRecipe, stored: StoredRun | None
+) -> tuple[SegmentationNetwork, ModelDescription] | tuple[None, None]:
+    """Without classes that it gained after a stored run began, whose new ones have those ids."""
+    if not recipe.start_from:
+        return None, None
+    network, description = load_segmenter(recipe.start_from)
+    if not (stored and stored.start_classes):
+        return network, description
+    description = description.changed(classes=description.classes[: stored.start_classes])
+    earlier = SegmentationNetwork(description)
+    earlier.inherit(network.state_dict(), [[index] for index in range(stored.start_classes)])
+    return earlier.eval(), description
 
 
 def _fingerprint(recipe: SegmentationRecipe, plan: RunPlan) -> str:
