@@ -1,6 +1,6 @@
 """What each kind of lesson from `large` does to a short run of the small network, at `tiny`'s size.
 
-It needs the `settled` stage of training/lite/README.md, and keeps its runs in runs/distillation.
+Each run goes on from the bundled `tiny`, and is kept in runs/distillation.
 """
 
 import json
@@ -16,7 +16,7 @@ from robustsurg_deploy.training.train import train
 RECIPE = Path("training/lite/taught.yaml")
 RUNS = Path("runs/distillation")
 SHORT = [
-    "start_from=runs/settled/last.safetensors",
+    "start_from=tiny",
     "input_size=[160, 224]",
     "augmentation.small_steps=0",
     "fit_familiarity=false",

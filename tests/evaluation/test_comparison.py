@@ -64,7 +64,7 @@ def test_miou_is_pooled_over_the_classes_present(cli, segmenter, tmp_path):
     for folder, pixels in ("images", frame), ("masks", np.where(mask == 4, 2, mask).astype("B")):
         (tmp_path / folder).mkdir()
         PIL.Image.fromarray(pixels).save(tmp_path / folder / "a.png")
-    classes = {name: value for value, name in enumerate(segmenter.classes)}
+    classes = {name: value for value, name in enumerate(segmenter.classes[:13])}
     (tmp_path / "classes.yaml").write_text(json.dumps({"classes": classes}))
     assert "merged classes" in cli("eval", "--data", tmp_path, "--json", tmp_path / "s.json").stdout
     liver, present = (mask == 2).sum() / np.isin(mask, [2, 4]).sum(), len(np.unique(mask)) - 1
