@@ -1,4 +1,4 @@
-# The last stage, which makes `lite`: the rate falls to zero.
+# The fifth stage: the rate falls to zero.
 extends: long.yaml
 start_from: runs/long/last.safetensors
 seed: 6
