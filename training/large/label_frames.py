@@ -33,6 +33,7 @@ from robustsurg_deploy.training.features.cache import FeatureCache, read_entry
 SURE = 0.6  # of a class, among the tissues
 SURE_OF_ROLE = 0.6  # of instrument, trocar or tissue
 SPECK = 5  # pixels; a majority vote over this window keeps the archive small
+RIM = 3  # pixels; the teacher's outlines of instruments lie about half this far outside them
 INSTRUMENT_IDS = [CLASSES.index(GRASPER), CLASSES.index(HOOK)]
 TROCAR_ID = CLASSES.index(TROCAR)
 
@@ -108,6 +109,13 @@ def with_instruments(
     return np.where(is_instrument, named, mask), parts * is_instrument
 
 
+def rim_of(region: Array) -> Array:
+    """The pixels just inside its outline. A thin part keeps the inner half of its width."""
+    depth = cv2.distanceTransform(region.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    half_width = cv2.dilate(depth, np.ones((2 * RIM + 1, 2 * RIM + 1), np.uint8))
+    return region & (depth <= np.minimum(RIM, half_width / 2))
+
+
 def label_unmasked(frames: FrameSet, opinion: Opinion, heads: Mask | None) -> tuple[Mask, Mask]:
     """`heads` are the parts that come from people's boxes, if the set has those."""
     instrument = opinion.beliefs[..., INSTRUMENT_IDS].sum(axis=2)
@@ -123,7 +131,9 @@ def label_unmasked(frames: FrameSet, opinion: Opinion, heads: Mask | None) -> tu
     else:
         is_instrument |= heads > 0
         parts = parts_from_heads(is_instrument, heads, opinion.votes)
-    return with_instruments(frames, mask, is_instrument, parts)
+    mask, parts = with_instruments(frames, mask, is_instrument, parts)
+    mask[rim_of(is_instrument)] = VALUES.of(frames.tissues | frames.instruments)
+    return mask, parts
 
 
 def label_masked(
