@@ -1,4 +1,4 @@
-# The last stage, which makes `lite`. People's masks get more of each batch.
+# The stage that makes `lite`. People's masks get more of each batch.
 extends: settled.yaml
 start_from: training/lite/settled.safetensors
 seed: 7

@@ -59,7 +59,7 @@ def test_a_drawn_port_is_a_trocar_and_some_steps_are_smaller():
 
 def test_lites_recipe_finds_its_labels_and_leaves_the_validation_videos_out(real_data, monkeypatch):
     monkeypatch.chdir(ROOT)
-    planned = plan_run(load_recipe(ROOT / "training/lite/settled.yaml"), real_data / "cholecseg8k")
+    planned = plan_run(load_recipe(ROOT / "training/lite/lite.yaml"), real_data / "cholecseg8k")
     assert planned.description.class_names == CLASSES
     videos = {sample.video for source in planned.sources for sample in source.samples}
     assert "00003" in videos and not videos & {"00004", "00007", "video17", "video52"}
