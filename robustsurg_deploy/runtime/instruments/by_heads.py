@@ -6,6 +6,7 @@ Lengths are in widths of the scope's picture, and areas in their squares.
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
@@ -51,9 +52,8 @@ class HeadDecoder:
             return _bag_and_holders(piece, maps)
         # A second peak on one shaft is a joint. Each instrument has its own way in, but for a bag.
         parts = _by_votes(piece, maps)
-        if len(parts) > 1 and all(
-            each.enters or maps.read(each).kind == self._bag for each in parts
-        ):
+        rods = [each for each in parts if maps.read(each).kind != self._bag]
+        if len(parts) > 1 and _have_own_ways_in(rods):
             return parts
         return list(as_before(piece, before) or [piece])
 
@@ -77,6 +77,11 @@ class HeadDecoder:
         is_bag = reading.kind == self._bag and not (shape.is_rod and reading.kinds.max() < SURE_BAG)
         tip = head if is_bag else working_end(shape, margin, head)
         return Candidate(shape, tip, kinds, shape.area >= MIN_PLAUSIBLE)
+
+
+def _have_own_ways_in(shapes: Sequence[Shape]) -> bool:
+    all_enter = all(each.enters for each in shapes)
+    return all_enter and all(enter_apart(*pair) for pair in combinations(shapes, 2))
 
 
 def _point_forwards(shape: Shape, head: Array | None, before: Sequence[Shape]) -> None:

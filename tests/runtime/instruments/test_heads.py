@@ -45,6 +45,11 @@ def test_two_that_look_like_one_rod_are_parted_by_their_heads(found_in):
     assert found_in(*rods) == ["clipper", "hook"]
 
 
+def test_a_patch_of_a_shaft_that_votes_for_another_head_is_no_instrument(found_in):
+    shaft, patch = ("grasper", (0, 28), (60, 28), 12, True), ("hook", (0, 28), (25, 28), 4, True)
+    assert len(found_in(shaft, patch)) == 1
+
+
 def test_jaws_with_a_head_each_are_one_instrument(found_in):
     jaws = [("scissors", (30, 28), (46, 28 + side * 7), 4, True) for side in (-1, 1)]
     assert found_in(("scissors", (0, 28), (30, 28), 4, False), *jaws) == ["scissors"]
