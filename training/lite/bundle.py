@@ -1,6 +1,6 @@
 """Export a trained model to INT8, calibrated on all its sets, and put both files into the package.
 
-python training/lite/bundle.py DATA training/lite/tiny.yaml runs/tiny/last.safetensors
+python training/lite/bundle.py DATA training/lite/lite.yaml runs/lite/last.safetensors
 """
 
 import shutil

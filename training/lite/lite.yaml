@@ -1,6 +1,6 @@
-# The stage that makes `lite`. People's masks get more of each batch.
+# The last stage, which makes `lite`. People's masks get more of each batch.
 extends: settled.yaml
-start_from: training/lite/settled.safetensors
+start_from: runs/settled/last.safetensors
 seed: 7
 data:
   extra:

@@ -1,7 +1,7 @@
 # The fourth stage, at a steady rate, for two processes. Kinds count double, since
 # narrowing cost them most.
 extends: labelled.yaml
-start_from: runs/small/last.safetensors
+start_from: runs/tiny/last.safetensors
 seed: 5
 fit_familiarity: false
 loss: {kinds: 0.8}
