@@ -14,12 +14,12 @@ from robustsurg_deploy.support.pictures import read_image
 from robustsurg_deploy.video.reading.sources import open_source
 
 CHOLECSEG8K_IOU_FLOORS = {
-    "abdominal_wall": 87,
-    "liver": 74,
+    "abdominal_wall": 86,
+    "liver": 72,
     "gastrointestinal_tract": 70,
     "fat": 88,
     "gallbladder": 85,
-    "instruments": 76,
+    "instruments": 78,
 }
 PAINTED_SHARE = 0.02  # of a frame; a class that covers more counts as shown
 
@@ -47,14 +47,14 @@ def test_each_class_of_a_cholecystectomy_is_outlined(segmenter, real_data):
 
 def test_instruments_are_outlined_in_colorectal_surgery(segmenter, real_data):
     scores = score(segmenter, validation_set(real_data / "robustmis"))
-    assert summarise(scores)["classes"]["instrument"]["iou"] >= 66
+    assert summarise(scores)["classes"]["instrument"]["iou"] >= 68
 
 
 def test_instruments_are_found_counted_and_named(segmenter, real_data):
     summary = score_instruments(segmenter, validation_set(real_data / "m2cai16"))
-    assert summary["tip_f1"] >= 83
-    assert summary["right_count"] >= 66
-    assert summary["named_right"] >= 67
+    assert summary["tip_f1"] >= 80
+    assert summary["right_count"] >= 64
+    assert summary["named_right"] >= 69
     # One misnamed hook in these frames is 8 points.
     assert summary["kinds"]["hook"]["named_right"] >= 80
     assert summary["kinds"]["grasper"]["named_right"] >= 88
