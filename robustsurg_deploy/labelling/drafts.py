@@ -57,6 +57,11 @@ def draft_of(name: str, frame: Image, kept: Array, segmenter: Segmenter) -> Draf
         if info.role == "anatomy" and info.name in offered
     ]
     regions += [Region(_label(each.name), each.mask & is_kept, True) for each in result.instruments]
+    pieces, shares = _pieces(result.unlisted_pixels() & is_kept)
+    regions += [
+        Region(ANY_INSTRUMENT, pieces == piece, True)
+        for piece in np.flatnonzero(shares >= SPECK_SHARE)
+    ]
     return Draft(name, covered(frame, kept), result.source.size, tidied(regions, is_kept))
 
 

@@ -106,6 +106,13 @@ class Result:
         """The mask of the box alone at any size, without making the whole one for it."""
         return self.fine_mask.inside(size)
 
+    def unlisted_pixels(self) -> Array:
+        """HxW bool: what the mask calls an instrument, and none of `instruments` holds."""
+        unlisted = np.isin(self.mask, self.description.class_ids("instrument"))
+        for each in self.instruments:
+            unlisted &= ~each.mask
+        return unlisted
+
     @cached_property
     def coarse_confidence(self) -> Array:
         """hxw: the probability of the winning class."""

@@ -44,12 +44,13 @@ class Translator:
 
     def _translated(self, result: Result, is_strict: bool) -> Mask:
         mask: Mask = self._by_class[result.mask]
-        for each in result.instruments:
-            index = self._by_kind.get(plain(each.name), self._by_kind.get(UNKNOWN_KIND))
+        regions = [(each.name, each.mask) for each in result.instruments]
+        for name, pixels in [*regions, (UNKNOWN_KIND, result.unlisted_pixels())]:
+            index = self._by_kind.get(plain(name), self._by_kind.get(UNKNOWN_KIND))
             if index is not None:
-                mask[each.mask] = index
+                mask[pixels] = index
             elif is_strict:
-                mask[each.mask & np.isin(mask, self._named_ids)] = IGNORE
+                mask[pixels & np.isin(mask, self._named_ids)] = IGNORE
         return mask
 
     def sureness(self, result: Result) -> Array:

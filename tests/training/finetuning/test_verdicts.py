@@ -38,17 +38,20 @@ def test_a_large_fall_is_named_although_the_mean_rises():
 
 @pytest.fixture(scope="module")
 def drafts(real_data, segmenter, tmp_path_factory):
-    """The bundled model's own outlines, under the names that a labelling tool is given."""
+    """The bundled model's own outlines, under the names that a labelling tool is given.
+
+    It takes all the frames, since only one in four has an instrument whose tip can be scored.
+    """
     root = tmp_path_factory.mktemp("drafts")
     names = ["background", *label_colours(segmenter)]
-    for number, path in enumerate(sorted((real_data / "m2cai16/val").rglob("*.jpg"))[::6]):
+    for number, path in enumerate(sorted((real_data / "m2cai16/val").rglob("*.jpg"))):
         frame = read_image(path)
         mask = np.zeros(frame.shape[:2], np.uint8)
         for region in draft_of("", frame, mask + 1, segmenter).regions:
             mask[region.inside] = names.index(region.name)
         for folder, picture in ("images", frame), ("masks", mask):
             (root / folder).mkdir(exist_ok=True)
-            PIL.Image.fromarray(picture).save(root / folder / f"op{number % 2}_{number}.png")
+            PIL.Image.fromarray(picture).save(root / folder / f"op{number // 100}_{number}.png")
     classes = {"classes": {name: value for value, name in enumerate(names)}}
     (root / "classes.yaml").write_text(yaml.safe_dump(classes, sort_keys=False))
     return root
